@@ -1,0 +1,51 @@
+"""Writing files that are private to their owner, and either complete or absent."""
+
+import gzip
+import io
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from pathcoder.errors import InputError
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield an owner-only file beside `path`, which takes its place if the block succeeds."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: is a folder or a device; give the name of a file to write")
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".partial")
+    except OSError as error:
+        raise InputError(f"{path}: cannot write here ({error.strerror}); choose another place") from None
+    partial = Path(name)
+    try:
+        yield partial
+        os.fsync(handle)
+        partial.replace(path)
+    finally:
+        os.close(handle)
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_text(path: Path) -> Iterator[TextIO]:
+    """`atomic` for UTF-8 text. A `.gz` name is compressed, with no time stamp, so equal text is equal bytes."""
+    with atomic(path) as partial, partial.open("wb") as raw:
+        stream = gzip.GzipFile("", "wb", 6, raw, mtime=0) if path.suffix == ".gz" else raw
+        with io.TextIOWrapper(stream, encoding="utf-8", newline="") as text:
+            yield text
+
+
+def require_file(path: Path) -> None:
+    """Refuse anything but a readable file."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file; check the path")
+    if not path.is_file():
+        raise InputError(f"{path}: is a folder or a pipe; give the name of a file")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{path}: permission denied; ask its owner for read access")
