@@ -1,0 +1,1 @@
+"""Cancer codes and how registries write them."""

@@ -1,0 +1,66 @@
+"""The spellings of ICD-O-3 codes, each read to one canonical form.
+
+Every function takes a stripped, non-empty cell. It returns None for a code that means "unknown", and
+raises `ValueError` with the cause and the fix (never the cell, which could be report text) for anything else.
+"""
+
+import re
+
+#: A name may follow a code: `C50.9-Breast, NOS`, `8500/3: some name`.
+_NAME = r"(?:\s*[-\u2013:,(\s]\s*[^\W\d].*)?"
+_SITE = re.compile(r"(?:C\s?(\d\d)(?:\.?(\d))?|(\d\d)(\d)(?:[.,]0+)?|(\d\d?)[.,](\d)0*)" + _NAME, re.I | re.A | re.S)
+_HISTOLOGY = re.compile(
+    r"(?:M[-\s]?)?([89]\d{3})(?:(?:\s?/\s?|[.,](?!0))?(\d)\d?)?(?:[.,]0+)?" + _NAME, re.I | re.A | re.S
+)
+_DIGIT = re.compile(r"/?0*(\d)(?:[.,]0+)?" + _NAME, re.A | re.S)
+
+_BEHAVIORS = {"0": "benign", "1": "borderline", "2": "in situ", "3": "malignant", "6": "metastatic", "9": "uncertain"}
+#: NAACCR item 410, where 9 is unknown.
+_LATERALITIES = {"0": "unpaired", "1": "right", "2": "left", "3": "unilateral", "4": "bilateral", "5": "midline"}
+
+
+def parse_site(cell: str) -> str:
+    """`C509`, or `C50` for a site with no subsite."""
+    if re.fullmatch(r"\d\d?", cell):
+        raise ValueError("is ambiguous, since a spreadsheet drops leading zeros; write the C, as in C019 or C19")
+    if match := _SITE.fullmatch(cell):
+        site, *subsite = (part for part in match.groups() if part)
+        if int(site) <= 80:
+            return f"C{site:0>2}{''.join(subsite)}"
+    raise ValueError("is not an ICD-O-3 site; write one from C000 to C809, such as C509 or C50.9")
+
+
+def parse_histology(cell: str) -> tuple[str | None, str | None]:
+    """The four-digit histology, and the behavior if it is written after it."""
+    match = _HISTOLOGY.fullmatch(cell)
+    if not match or (match[2] and match[2] not in _BEHAVIORS):
+        raise ValueError(
+            "is not an ICD-O-3 histology; write it like 8500 or 8500/3 "
+            "(in a spreadsheet, format the column as text so that it does not become a date)"
+        )
+    return (None, None) if match[1] == "9999" else (match[1], match[2])
+
+
+def parse_behavior(cell: str) -> str:
+    """One digit."""
+    digit = _digit(cell, _BEHAVIORS)
+    if digit not in _BEHAVIORS:
+        raise ValueError(f"is not an ICD-O-3 behavior; write one of {', '.join(_BEHAVIORS)}")
+    return digit
+
+
+def parse_laterality(cell: str) -> str | None:
+    """A word, such as `left`."""
+    digit = _digit(cell, _LATERALITIES)
+    if digit == "9":
+        return None
+    if digit not in _LATERALITIES:
+        raise ValueError(f"is not a laterality; write a NAACCR code or one of {', '.join(_LATERALITIES.values())}")
+    return _LATERALITIES[digit]
+
+
+def _digit(cell: str, names: dict[str, str]) -> str | None:
+    """The digit of a cell that holds either a digit or that digit's name."""
+    if match := _DIGIT.fullmatch(cell):
+        return match[1]
+    return next((digit for digit, name in names.items() if name == cell.casefold()), None)

@@ -1,0 +1,32 @@
+"""One report as we understand it, whatever file it came from."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+#: A report's standard fields apart from its text, in the order that `inspect` prints them.
+IDS = ("report_id", "patient_id", "tumor_id")
+FACTS = ("registry", "date", "age", "site", "histology", "behavior", "laterality")
+
+
+@dataclass(slots=True)
+class Report:
+    """None is a missing value. The `repr` leaves out the text, so that no log or debugger prints it by accident."""
+
+    report_id: str
+    text: str = field(repr=False)
+    patient_id: str | None = None
+    tumor_id: str | None = None
+    registry: str | None = None
+    #: `2019-03-04`, or as much of it as is known.
+    date: str | None = None
+    age: int | None = None
+    site: str | None = None
+    histology: str | None = None
+    behavior: str | None = None
+    laterality: str | None = None
+    #: The file's further columns, by header.
+    extra: dict[str, str] = field(default_factory=dict, repr=False)
+
+    def as_dict(self, text: bool = False) -> dict[str, Any]:
+        """The standard fields; the text only on request."""
+        return {name: getattr(self, name) for name in (*IDS, *FACTS, *(["text"] if text else []))}

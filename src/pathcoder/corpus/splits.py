@@ -1,0 +1,167 @@
+"""Folds: which reports train, validate, calibrate and test a model, and which are out of distribution.
+
+Stored results depend on this assignment, so it must never change. It therefore comes from hashes of the
+patients and the seed, not from any library's random numbers.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from pathcoder.arrays import Bools, Floats, Ints, Keys
+from pathcoder.corpus.headers import field_of
+from pathcoder.corpus.store import Column, Corpus
+from pathcoder.errors import InputError, suggest
+from pathcoder.hashing import derive_seed
+from pathcoder.settings import Settings
+
+Part = Literal["train", "validation", "calibration", "test", "ood", "excluded"]
+PARTS: tuple[Part, ...] = ("train", "validation", "calibration", "test", "ood", "excluded")
+
+#: A boilerplate text can chain many patients into one family. Past this share it could fill a whole
+#: test or validation part, so it trains.
+_LARGE_FAMILY = 0.05
+
+
+class SplitSettings(Settings):
+    """The `[split]` table of a job. Shares are of the patients who are not held out."""
+
+    #: Each value of this column is held out in turn. `year` is the date's, if no column has that name.
+    hold_out: str = "registry"
+    #: Instead of holding out, test each of k parts in turn.
+    k: int | None = Field(default=None, ge=2)
+    #: "report" is the published way, which lets one patient be on both sides.
+    unit: Literal["patient", "report"] = "patient"
+    test: float = Field(default=0.1, gt=0, lt=1)
+    validation: float = Field(default=0.1, gt=0, lt=1)
+    #: Used neither for training nor for early stopping. It comes out of the training share alone.
+    calibration: float = Field(default=0.0, ge=0, lt=1)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.k and {"hold_out", "test"} & set(self.changed()):
+            raise ValueError("k replaces hold_out and test; set one or the others")
+        if (1 / self.k if self.k else self.test) + self.validation + self.calibration >= 1 - 1e-9:
+            raise ValueError("test, validation and calibration leave nothing to train on; lower them")
+        return self
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Each report's part, as a position in `PARTS`.
+
+    A report is `excluded` if it shares its patient or its text with a held-out one without being held out.
+    """
+
+    name: str
+    parts: Ints
+
+    def rows(self, part: Part) -> Ints:
+        return np.flatnonzero(self.parts == PARTS.index(part))
+
+
+class Splitter:
+    """Makes the folds of one corpus. Its errors name a setting, and the caller adds the file."""
+
+    def __init__(self, corpus: Corpus, settings: SplitSettings, seed: int) -> None:
+        self._corpus, self._settings, self._seed = corpus, settings, seed
+        if settings.unit == "patient" and not corpus.has_patients:
+            raise InputError(
+                "split.unit: the reports have no patient_id column, so a patient could be on both sides; "
+                'add the column, or set split.unit = "report"'
+            )
+        self._column = None if settings.k else _held_out_column(corpus, settings.hold_out)
+
+    @property
+    def names(self) -> list[str]:
+        """The held-out values, or "1" to "k"."""
+        return self._column.values if self._column else [str(i + 1) for i in range(self._settings.k or 0)]
+
+    def fold(self, name: str) -> Fold:
+        settings, index = self._settings, self.names.index(name)
+        parts = np.full(len(self._corpus), PARTS.index("excluded"), np.int8)
+        if self._column:
+            held_out = self._column.codes == index
+            parts[held_out] = PARTS.index("ood")
+            inside = np.flatnonzero(~self._linked_to(held_out))
+            position, test = self._positions(inside, derive_seed(self._seed, "split", name)), settings.test
+        else:
+            # One order serves all k folds. Each starts reading it at another place, and wraps round.
+            inside, test = np.arange(len(parts)), 1 / len(self.names)
+            scaled = self._positions(inside, derive_seed(self._seed, "split")) * len(self.names)
+            position = ((np.floor(scaled) - index) % len(self.names) + np.minimum(scaled % 1, 1 - 1e-9)) * test
+        order = np.array([PARTS.index(part) for part in ("test", "validation", "calibration", "train")])
+        ends = np.cumsum([test, settings.validation, settings.calibration])
+        parts[inside] = order[np.searchsorted(ends, position, side="right")]
+        return Fold(name, parts)
+
+    @cached_property
+    def _units(self) -> tuple[Keys, Ints]:
+        """The distinct patients (or texts, when splitting by report), and each report's."""
+        keys = self._corpus.patient_keys if self._settings.unit == "patient" else self._corpus.text_keys
+        return np.unique(keys, return_inverse=True)
+
+    @cached_property
+    def _texts(self) -> Ints:
+        return np.unique(self._corpus.text_keys, return_inverse=True)[1]
+
+    def _linked_to(self, chosen: Bools) -> Bools:
+        units, texts = self._units[1], self._texts
+        return np.isin(units, units[chosen]) | np.isin(texts, texts[chosen])
+
+    def _positions(self, rows: Ints, seed: int) -> Floats:
+        """Line the patients of `rows` up at random on [0, 1), and give each row's place.
+
+        Patients who share a text form a family, which has one place.
+        """
+        from scipy.sparse import coo_array  # slow to import, and reading a job needs only the settings
+        from scipy.sparse.csgraph import connected_components
+
+        if not len(rows):
+            return np.empty(0)
+        keys, units = self._units[0], self._units[1][rows]
+        nodes = len(keys) + len(self._corpus)
+        links = coo_array((np.ones(len(rows), bool), (units, len(keys) + self._texts[rows])), (nodes, nodes))
+        count, family = connected_components(links, directed=False)
+
+        present = np.flatnonzero(np.bincount(units))
+        sizes = np.bincount(family[present], minlength=count)
+        names = np.zeros(count, np.uint64)
+        np.maximum.at(names, family[present], keys[present])
+        large = sizes > max(_LARGE_FAMILY * len(present), 1)
+        order = np.lexsort((_scramble(names ^ np.uint64(seed)), large))
+        middles = np.empty(count)
+        middles[order] = (np.cumsum(sizes[order]) - sizes[order] / 2) / len(present)
+        positions: Floats = middles[family[units]]
+        return positions
+
+
+def _held_out_column(corpus: Corpus, name: str) -> Column:
+    stored = {column.casefold(): column for column in corpus.column_names}
+    found = name if name in corpus.column_names else stored.get((field_of(name) or name).casefold())
+    if found:
+        column = corpus.column(found)
+    elif name == "year" and "date" in stored:
+        column = corpus.column("date").cut(4)
+    else:
+        choices = [*corpus.column_names, *(["year"] if "date" in stored else [])]
+        raise InputError(
+            f"split.hold_out: the reports have no column {name!r}; add it, use k folds with split.k, "
+            f"or hold out by another column; {suggest(name, choices)}"
+        )
+    if len(column.values) < 2:
+        raise InputError(
+            f"split.hold_out: the reports have a single {name!r}, so leaving one out leaves nothing; "
+            'hold out by another column (split.hold_out = "year"), or use k folds (split.k = 5)'
+        )
+    return column
+
+
+def _scramble(keys: Keys) -> Keys:
+    """The finalizer of SplitMix64: a fixed bijection that spreads every bit over all the others."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
+    return keys ^ (keys >> np.uint64(31))

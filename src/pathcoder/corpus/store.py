@@ -1,0 +1,89 @@
+"""Reading the HDF5 corpus. `docs/formats.md` gives its layout."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pathcoder.arrays import Ints, Keys
+from pathcoder.corpus.tokenizer import Tokenizer
+from pathcoder.hdf5 import Format, read_strings
+
+CORPUS = Format("corpus", version=1, remedy="make it again with `pathcoder prepare`")
+MISSING = -1
+
+
+@dataclass(frozen=True)
+class Column:
+    """A value for each report, as a position in the sorted, distinct `values`, or `MISSING`."""
+
+    codes: Ints
+    values: list[str]
+
+    def cut(self, length: int) -> "Column":
+        """The values' first `length` characters. A shorter value becomes missing."""
+        values = sorted({value[:length] for value in self.values if len(value) >= length})
+        positions = {value: position for position, value in enumerate(values)}
+        recode = np.array([*(positions.get(value[:length], MISSING) for value in self.values), MISSING], np.int32)
+        return Column(recode[self.codes], values)
+
+
+class Corpus:
+    """A prepared corpus. Its large arrays are mapped, not loaded, so the ranks of a node share one copy."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with CORPUS.open(path) as file:
+            #: Of the contents, whatever files they came from.
+            self.digest = str(file.attrs["digest"])
+            #: Whether any report is from `synth`.
+            self.synthetic = bool(file.attrs["synthetic"])
+            self.has_patients = bool(file.attrs["has_patients"])
+            self.tokenizer = Tokenizer.model_validate_json(file.attrs["tokenizer"])
+            self.word_count = len(file["words"])
+            #: Every token of every report, as a position in `words`.
+            self.tokens: Ints = self._map(file["tokens"])
+            #: Report `i` is `tokens[offsets[i]:offsets[i + 1]]`.
+            self.offsets: Ints = self._map(file["offsets"])
+            #: Equal for the reports of one (registry, patient_id).
+            self.patient_keys: Keys = self._map(file["patient_keys"])
+            #: Equal for reports with the same tokens, unless they have none.
+            self.text_keys: Keys = self._map(file["text_keys"])
+            self._columns = {str(group.attrs["name"]): group.name for group in file["columns"].values()}
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def column_names(self) -> list[str]:
+        """The columns that have a value for some report."""
+        return sorted(self._columns)
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The distinct tokens, sorted."""
+        with CORPUS.open(self.path) as file:
+            return read_strings(file["words"])
+
+    def column(self, name: str) -> Column:
+        """A standard or further column. One that the corpus lacks is all missing."""
+        if name not in self._columns:
+            return Column(np.full(len(self), MISSING, np.int32), [])
+        with CORPUS.open(self.path) as file:
+            group = file[self._columns[name]]
+            return Column(group["codes"][:], read_strings(group["values"]))
+
+    def ids(self, name: str) -> list[str]:
+        """Every report's `report_id`, `patient_id` or `tumor_id`; empty where it has none."""
+        with CORPUS.open(self.path) as file:
+            return read_strings(file["ids"][name])
+
+    def _map(self, dataset: Any) -> Any:
+        if not len(dataset):
+            return np.empty(0, dataset.dtype)
+        start = dataset.id.get_offset()
+        if start is None:  # someone repacked the file with compression
+            return dataset[:]
+        return np.asarray(np.memmap(self.path, dataset.dtype, "r", start, dataset.shape))
