@@ -1,0 +1,1 @@
+"""Our training step and prediction, timed beside plain padded Keras."""

@@ -1,0 +1,6 @@
+"""The TextCNN, its kernels, optimizer and training loop. Only `settings` and `batch` import no TensorFlow."""
+
+import os
+
+# TensorFlow reads this on import. Its start-up notes would be printed once for each rank.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")

@@ -1,0 +1,75 @@
+"""Adam with Keras's constants, which can leave alone the embedding rows that a batch did not touch.
+
+Plain Adam moves every row at every step, on momentum alone for words that are absent: 90 million updates
+a step at the published size. Here such a row keeps its value and its moments until its word returns.
+"""
+
+import numpy as np
+import tensorflow as tf
+
+from pathcoder.model.graph import shared_graph, variable
+from pathcoder.model.settings import TrainSettings
+from pathcoder.model.textcnn import Gradients, Weights
+
+BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
+
+
+class Adam:
+    """The optimizer of one model's `variables`."""
+
+    def __init__(self, variables: Weights, settings: TrainSettings) -> None:
+        self.steps = 0
+        self._settings = settings
+        self._slots = {name: (value, _zeros_like(value), _zeros_like(value)) for name, value in variables.items()}
+
+    def apply(self, gradients: Gradients) -> None:
+        """Take one step. Apart from the pad, `gradients.words` must be distinct."""
+        self.steps += 1
+        rate = self._settings.learning_rate * (1 - BETA_2**self.steps) ** 0.5 / (1 - BETA_1**self.steps)
+        dense = self._settings.embedding_update == "dense"
+        _update(dense, slots=self._slots, gradients=gradients, rate=np.float32(rate))
+
+
+def _zeros_like(value: tf.Variable) -> tf.Variable:
+    return variable(tf.zeros(tf.raw_ops.VariableShape(input=value.handle)))
+
+
+@shared_graph
+def _update(dense: bool, slots: dict[str, tuple[tf.Variable, ...]], gradients: Gradients, rate: tf.Tensor) -> None:
+    for name, (value, mean, square) in slots.items():
+        gradient = gradients.weights[name]
+        if name != "embedding":
+            _update_all(value, mean, square, gradient, rate)
+        elif dense:
+            rows = tf.raw_ops.VariableShape(input=value.handle)[0]
+            _update_all(value, mean, square, tf.math.unsorted_segment_sum(gradient, gradients.words, rows), rate)
+        else:
+            _update_rows(value, mean, square, gradients.words, gradient, rate)
+
+
+def _update_all(
+    value: tf.Variable, mean: tf.Variable, square: tf.Variable, gradient: tf.Tensor, rate: tf.Tensor
+) -> None:
+    # Powers of zero turn off the operation's own bias correction, which `rate` already holds.
+    tf.raw_ops.ResourceApplyAdam(
+        var=value.handle,
+        m=mean.handle,
+        v=square.handle,
+        beta1_power=0.0,
+        beta2_power=0.0,
+        lr=rate,
+        beta1=BETA_1,
+        beta2=BETA_2,
+        epsilon=EPSILON,
+        grad=gradient,
+    )
+
+
+def _update_rows(
+    value: tf.Variable, mean: tf.Variable, square: tf.Variable, rows: tf.Tensor, gradient: tf.Tensor, rate: tf.Tensor
+) -> None:
+    new_mean = BETA_1 * tf.gather(mean, rows) + (1 - BETA_1) * gradient
+    new_square = BETA_2 * tf.gather(square, rows) + (1 - BETA_2) * tf.square(gradient)
+    mean.scatter_update(tf.IndexedSlices(new_mean, rows))
+    square.scatter_update(tf.IndexedSlices(new_square, rows))
+    value.scatter_sub(tf.IndexedSlices(rate * new_mean / (tf.sqrt(new_square) + EPSILON), rows))

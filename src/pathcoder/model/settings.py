@@ -1,0 +1,38 @@
+"""The `[model]` and `[train]` tables of a job. Defaults are the published values."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from pathcoder.settings import Settings
+
+
+class ModelSettings(Settings):
+    """The network's shape."""
+
+    embedding: PositiveInt = 300
+    filters: PositiveInt = 300
+    widths: tuple[PositiveInt, ...] = Field(default=(3, 4, 5), min_length=1)
+    max_tokens: PositiveInt = 1500
+    dropout: float = Field(default=0.5, ge=0, lt=1)
+
+    @property
+    def features(self) -> int:
+        """How many pooled values reach the heads."""
+        return len(self.widths) * self.filters
+
+    def weight_count(self, vocabulary: int, classes: int) -> int:
+        """The number of weights, given the sizes that the data decides."""
+        encoder = (vocabulary + sum(self.widths) * self.filters) * self.embedding + self.features
+        return encoder + (self.features + 1) * classes
+
+
+class TrainSettings(Settings):
+    """The optimizer and the stopping rule."""
+
+    batch: PositiveInt = 128
+    learning_rate: PositiveFloat = 1e-4
+    patience: PositiveInt = 5
+    max_epochs: PositiveInt = 100
+    #: "touched" updates only the embedding rows of a batch's words; "dense" is the paper's plain Adam.
+    embedding_update: Literal["touched", "dense"] = "touched"
