@@ -1,0 +1,47 @@
+"""A team of ranks that trains one model through Horovod."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+from pathcoder.cluster.world import World
+from pathcoder.errors import InputError
+
+_HOW = "build it with env/build-horovod.sh from pathcoder's source (it needs g++ and make), or drop --group-size"
+
+
+def import_horovod() -> Any:
+    """`horovod.tensorflow`, or an error that says how to get it."""
+    if find_spec("horovod") is None:
+        raise InputError(f"--group-size needs Horovod, which is not installed; {_HOW}")
+    try:
+        # isort: split
+        import horovod.tensorflow as horovod
+        import mpi4py.MPI  # noqa: F401  (first, so that Horovod links to the MPI that it loaded)
+    except Exception as error:  # a build for another TensorFlow or MPI fails in many ways
+        raise InputError(f"--group-size needs Horovod, which fails to load ({type(error).__name__}); {_HOW}") from None
+    return horovod
+
+
+class HorovodGroup:
+    """The trainer's `Group`, over one team's communicator."""
+
+    def __init__(self, horovod: Any, team: World) -> None:
+        self._horovod = horovod
+        self.rank, self.size = team.rank, team.size
+
+    def total(self, tensor: Any, name: str) -> Any:
+        return self._horovod.allreduce(tensor, op=self._horovod.Sum, name=name)
+
+    def concatenate(self, tensor: Any, name: str) -> Any:
+        return self._horovod.allgather(tensor, name=name)
+
+
+@contextmanager
+def horovod_group(team: World) -> Iterator[HorovodGroup]:
+    """Start Horovod on `team`. Teams are independent of each other."""
+    horovod = import_horovod()
+    horovod.init(comm=team.comm)
+    yield HorovodGroup(horovod, team)
+    horovod.shutdown()  # not after an error: it would wait for the others, and the job is about to be aborted
