@@ -1,0 +1,5 @@
+"""`python -m pathcoder`."""
+
+from pathcoder.cli.main import main
+
+main()

@@ -1,0 +1,140 @@
+"""The commands as Python functions. Bad input raises `InputError`; progress goes to the `pathcoder` logger."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathcoder.bench.compare import Speed, bench
+from pathcoder.cluster.world import join_world
+from pathcoder.corpus.cells import ReadSettings
+from pathcoder.corpus.prepare import prepare_corpus
+from pathcoder.corpus.reading import read_reports
+from pathcoder.corpus.record import Report
+from pathcoder.corpus.store import Corpus
+from pathcoder.corpus.synth import SynthSettings, write_synthetic
+from pathcoder.errors import InputError, PathcoderError
+from pathcoder.report.scores import Tables
+from pathcoder.report.write import write_report
+from pathcoder.study.estimate import Estimate, estimate
+from pathcoder.study.folder import Manifest, RunFolder
+from pathcoder.study.gather import gather_results
+from pathcoder.study.job import Job
+from pathcoder.study.jobfile import load_job
+from pathcoder.study.plan import Member
+from pathcoder.study.start import checked_plan, corpus_path, obtain_corpus, start_run
+from pathcoder.study.status import Status, run_status
+from pathcoder.study.train import check_layout, train_missing
+
+__all__ = [
+    "Corpus",
+    "InputError",
+    "Job",
+    "Outlook",
+    "PathcoderError",
+    "ReadSettings",
+    "Report",
+    "Speed",
+    "Status",
+    "SynthSettings",
+    "Tables",
+    "bench",
+    "gather",
+    "inspect",
+    "load_job",
+    "plan",
+    "prepare",
+    "report",
+    "run",
+    "status",
+    "synth",
+]
+
+Location = str | Path
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """A job's networks, those of them still to train, and what these will cost."""
+
+    members: list[Member]
+    missing: list[Member]
+    estimate: Estimate
+
+
+def inspect(files: Location | Sequence[Location], settings: ReadSettings | None = None) -> Iterator[Report]:
+    """Stream the reports in `files`, as understood."""
+    return read_reports(_paths(files), settings)
+
+
+def prepare(files: Location | Sequence[Location], output: Location, settings: ReadSettings | None = None) -> Corpus:
+    """Read, check and tokenize `files` into a corpus."""
+    return prepare_corpus(_paths(files), Path(output), settings)
+
+
+def synth(output: Location, settings: SynthSettings | None = None) -> None:
+    """Write synthetic labelled reports as CSV."""
+    write_synthetic(settings or SynthSettings(), Path(output))
+
+
+def plan(job: Location | Job, out: Location, *, overrides: Sequence[str] = ()) -> Outlook:
+    """What `run` would do. Nothing is written to `out`; reports not yet prepared there go to a temporary file."""
+    settings, name = _job(job, overrides)
+    folder = RunFolder(Path(out))
+    path = corpus_path(settings, folder)
+    with tempfile.TemporaryDirectory() as scratch:
+        corpus = obtain_corpus(settings, path if settings.corpus or path.exists() else Path(scratch, path.name))
+        work = checked_plan(settings, name, corpus)
+    missing = folder.untrained(work)
+    return Outlook(work.members, missing, estimate(settings, corpus, missing))
+
+
+def run(
+    job: Location | Job,
+    out: Location,
+    *,
+    overrides: Sequence[str] = (),
+    group_size: int = 1,
+    threads: int | None = None,
+    predictions: bool = False,
+) -> Tables | None:
+    """Do every missing step of `job`. Under an MPI launcher all ranks call this, and only rank 0 gets the tables."""
+    folder = RunFolder(Path(out))
+
+    def finish() -> Tables:
+        gather_results(folder)
+        return write_report(folder, predictions)
+
+    with join_world() as world:
+        world.together(lambda: check_layout(world, group_size, threads))
+        started = world.on_first(lambda: start_run(*_job(job, overrides), folder).model_dump(mode="json"))
+        train_missing(world, folder, Manifest.model_validate(started), group_size, threads)
+        return world.together(lambda: finish() if world.rank == 0 else None)
+
+
+def gather(out: Location) -> int:
+    """Combine and score the members in the run folder `out`, and return the number of new results."""
+    return gather_results(RunFolder(Path(out)))
+
+
+def report(out: Location, *, predictions: bool = False) -> Tables:
+    """Write the tables of the run folder `out`."""
+    return write_report(RunFolder(Path(out)), predictions)
+
+
+def status(out: Location) -> Status:
+    """How far the run in `out` has got."""
+    return run_status(RunFolder(Path(out)))
+
+
+def _paths(files: Location | Sequence[Location]) -> list[Path]:
+    return [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files]
+
+
+def _job(job: Location | Job, overrides: Sequence[str]) -> tuple[Job, str]:
+    """The job, and what errors call it."""
+    if not isinstance(job, Job):
+        return load_job(job, overrides), str(job)
+    if overrides:
+        raise InputError("overrides apply to a job file; give a Job its settings when you make it")
+    return job, "job"

@@ -1,0 +1,57 @@
+"""The `pathcoder` program: its commands, its log and its exit status."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from pathcoder.cli import data, speed, study
+from pathcoder.errors import PathcoderError, printable
+from pathcoder.progress import console
+from pathcoder.version import VERSION
+
+log = logging.getLogger("pathcoder")
+
+# Typer's own tracebacks can show local variables, and those hold report text.
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (data.inspect, data.prepare, data.synth):
+    app.command()(command)
+for step in (study.plan, study.run, study.status, study.gather, study.report):
+    app.command()(step)
+app.command()(speed.bench)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"pathcoder {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
+) -> None:
+    """Code free-text cancer pathology reports with TextCNN ensembles, on a laptop or a cluster."""
+
+
+class _ConsoleHandler(logging.Handler):
+    """One line a record on standard error, above the progress bar if there is one."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        kind = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        console.print(kind + printable(record.getMessage()), soft_wrap=True)
+
+
+def main() -> None:
+    log.handlers, log.propagate = [_ConsoleHandler()], False
+    log.setLevel(logging.INFO)
+    # We run our own threads. A BLAS would otherwise start one for each core of the node, in every rank.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="pathcoder")
+    except PathcoderError as error:
+        if not error.silent:
+            log.error("%s", error)
+        sys.exit(error.exit_status)

@@ -1,0 +1,1 @@
+"""The methods that a study compares. A method is data, and there is one trainer."""

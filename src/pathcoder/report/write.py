@@ -1,0 +1,48 @@
+"""The report step: writes `tables/`."""
+
+import csv
+
+import numpy as np
+
+from pathcoder.files import atomic_text
+from pathcoder.hdf5 import read_strings
+from pathcoder.progress import progress
+from pathcoder.report.escape import markdown_text, spreadsheet_text
+from pathcoder.report.scores import Tables, gathered_results, score_tables
+from pathcoder.study.data import SCORED
+from pathcoder.study.folder import RESULT, Manifest, RunFolder
+
+
+def write_report(folder: RunFolder, predictions: bool) -> Tables:
+    """Write the tables of the results that exist. Predictions, once asked for, are kept in step with them."""
+    manifest = folder.read_manifest()
+    tables = score_tables(folder, manifest)
+    if predictions or folder.predictions.exists():
+        _write_predictions(folder, manifest)
+    header, *rows = tables.grid()
+    with atomic_text(folder.summary_markdown) as stream:
+        stream.write(f"{markdown_text(tables.title)}\n\n")
+        for cells in (header, ["---", "---", *["---:"] * (len(header) - 2)], *rows):
+            stream.write(f"| {' | '.join(cells)} |\n")
+    scores = tables.scores.assign(fold=tables.scores["fold"].map(spreadsheet_text))
+    for path, table in ((folder.summary, tables.summary), (folder.scores, scores)):
+        with atomic_text(path) as stream:
+            table.to_csv(stream, index=False, lineterminator="\n")
+    return tables
+
+
+def _write_predictions(folder: RunFolder, manifest: Manifest) -> None:
+    ids = np.array([spreadsheet_text(name) for name in folder.open_corpus(manifest).ids("report_id")], object)
+    results = gathered_results(folder, manifest)
+    with atomic_text(folder.predictions) as stream, progress("predictions", len(results)) as update:
+        writer = csv.writer(stream, lineterminator="\n")
+        writer.writerow(["report_id", "task", "method", "fold", "split", "truth", "predicted"])
+        for done, result in enumerate(results, 1):
+            with RESULT.open(folder.result(result.name)) as file:
+                labels = np.array(read_strings(file["labels"]), object)
+                for split in filter(file.__contains__, SCORED):
+                    where = result.task, result.method, spreadsheet_text(result.fold), split
+                    rows, truth, predicted = (file[split][name][:] for name in ("rows", "truth", "predicted"))
+                    columns = zip(ids[rows], labels[truth], labels[predicted], strict=True)
+                    writer.writerows((report, *where, *codes) for report, *codes in columns)
+            update(done, f"{done}/{len(results)} results")

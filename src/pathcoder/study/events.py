@@ -1,0 +1,25 @@
+"""The run's event log: one JSON object a line, written by rank 0 alone."""
+
+import json
+import os
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+Event = dict[str, Any]
+
+
+def append_event(path: Path, event: Event) -> None:
+    line = json.dumps({"time": datetime.now(UTC).isoformat(timespec="milliseconds"), **event})
+    with open(path, "a", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
+        stream.write(line + "\n")
+
+
+def read_events(path: Path) -> list[Event]:
+    """The events so far, less any line that a kill cut short."""
+    events = []
+    for line in path.read_bytes().splitlines() if path.exists() else []:
+        with suppress(ValueError):
+            events.append(json.loads(line))
+    return events

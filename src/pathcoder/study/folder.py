@@ -1,0 +1,111 @@
+"""The run folder. This class owns every path in it; `docs/formats.md` describes the files."""
+
+import json
+import logging
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from pathcoder.corpus.store import Corpus
+from pathcoder.errors import InputError
+from pathcoder.files import atomic_text
+from pathcoder.hdf5 import Format, check_version
+from pathcoder.study.job import Job
+from pathcoder.study.plan import Member, Plan
+
+log = logging.getLogger(__name__)
+
+RUN_VERSION = 1
+MEMBER = Format("member", version=1, remedy="delete it and run the job again")
+RESULT = Format("result", version=1, remedy="delete it and run `pathcoder gather`")
+_TABLES = ("scores.csv", "summary.csv", "summary.md", "predictions.csv.gz")
+
+
+class Manifest(BaseModel):
+    """`run.json`: the job that was last run here, resolved, with its plan."""
+
+    format_version: int = RUN_VERSION
+    job: Job
+    #: Relative to the run folder if the run prepared it.
+    corpus: Path
+    corpus_digest: str
+    synthetic: bool
+    versions: dict[str, str | None]
+    plan: Plan
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest_file = path / "run.json"
+        self.events = path / "events.jsonl"
+        self.scores, self.summary, self.summary_markdown, self.predictions = (path / "tables" / t for t in _TABLES)
+
+    def corpus(self, key: str) -> Path:
+        return self.path / "corpora" / f"{key}.h5"
+
+    def member(self, name: str) -> Path:
+        return self.path / "members" / f"{name}.h5"
+
+    def result(self, name: str) -> Path:
+        return self.path / "results" / f"{name}.h5"
+
+    def untrained(self, plan: Plan) -> list[Member]:
+        return [member for member in plan.members if not self.member(member.name).exists()]
+
+    @contextmanager
+    def creating(self) -> Iterator[None]:
+        """Make the folder, closed to other users. If the block fails, the empty folders made for it go again."""
+        corpora = self.corpus("any").parent
+        try:
+            made = [folder for folder in (corpora, *corpora.parents) if not folder.exists()]
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._close_to_others()
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot be a run folder ({error.strerror}); choose another --out") from None
+        try:
+            yield
+        except BaseException:
+            for folder in made:
+                with suppress(OSError):
+                    folder.rmdir()
+            raise
+
+    def _close_to_others(self) -> None:
+        found = self.path.stat()
+        if found.st_mode & stat.S_IRWXO:
+            if found.st_mode & stat.S_ISVTX or found.st_uid != os.geteuid():
+                raise InputError(f"{self.path}: is shared with other users; give --out a folder of its own")
+            self.path.chmod(stat.S_IMODE(found.st_mode) & ~stat.S_IRWXO)
+            log.info("%s: closed to other users, since a run folder can rebuild the reports", self.path)
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        """Record the job. Tables of a different one are removed; its members and results stay, for its return."""
+        if self.manifest_file.exists() and self.read_manifest().plan.results != manifest.plan.results:
+            for table in _TABLES:
+                (self.scores.parent / table).unlink(missing_ok=True)
+        with atomic_text(self.manifest_file) as stream:
+            stream.write(manifest.model_dump_json(indent=1) + "\n")
+
+    def read_manifest(self) -> Manifest:
+        path = self.manifest_file
+        try:
+            stored = json.loads(path.read_bytes())
+            check_version(path, stored["format_version"], RUN_VERSION)
+            return Manifest.model_validate(stored)
+        except (FileNotFoundError, NotADirectoryError):
+            raise InputError(f"{self.path}: has no run.json; give the --out folder of `pathcoder run`") from None
+        except PermissionError:
+            raise InputError(f"{path}: permission denied; ask its owner for read access") from None
+        except (ValidationError, ValueError, LookupError, TypeError):
+            raise InputError(f"{path}: is damaged or not ours; move it away and run the job again") from None
+
+    def open_corpus(self, manifest: Manifest) -> Corpus:
+        corpus = Corpus(self.path / manifest.corpus)
+        if corpus.digest != manifest.corpus_digest:
+            raise InputError(f"{corpus.path}: has changed since this run; put the old one back, or run the job again")
+        return corpus

@@ -1,0 +1,68 @@
+"""What a study computes."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+
+from pathcoder.corpus.cells import ReadSettings
+from pathcoder.corpus.labels import Task
+from pathcoder.corpus.splits import SplitSettings
+from pathcoder.corpus.synth import SynthSettings
+from pathcoder.corpus.vocabulary import VocabularySettings
+from pathcoder.errors import suggest
+from pathcoder.methods.catalog import METHODS
+from pathcoder.model.settings import ModelSettings, TrainSettings
+from pathcoder.settings import Settings
+
+#: The keys that say where the reports come from. A job has one of them.
+SOURCES = ("reports", "corpus", "synthetic")
+
+
+class Job(Settings):
+    """The contents of a job file; `docs/jobs.md` describes each key."""
+
+    study: Literal["imbalance"] = "imbalance"
+    reports: tuple[Path, ...] = ()
+    corpus: Path | None = None
+    synthetic: SynthSettings | None = None
+    tasks: tuple[Task, ...] = Field(default=("histology", "subsite"), min_length=1)
+    methods: tuple[str, ...] = Field(default=("cnn",), min_length=1)
+    folds: tuple[str, ...] | None = Field(default=None, min_length=1)
+    members: PositiveInt = 12
+    seed: NonNegativeInt = 0
+
+    read: ReadSettings = ReadSettings()
+    split: SplitSettings = SplitSettings()
+    vocabulary: VocabularySettings = VocabularySettings()
+    model: ModelSettings = ModelSettings()
+    train: TrainSettings = TrainSettings()
+
+    @field_validator("reports", "tasks", "methods", "folds", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, value: object) -> object:
+        return [value] if isinstance(value, str | Path) else value
+
+    @field_validator("reports", "tasks", "methods", "folds")
+    @classmethod
+    def _has_no_repeats(cls, values: tuple[object, ...] | None) -> tuple[object, ...] | None:
+        if values and len(set(values)) < len(values):
+            raise ValueError("lists a value twice; remove one")
+        return values
+
+    @field_validator("methods")
+    @classmethod
+    def _are_known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            if name not in METHODS:
+                raise ValueError(f"there is no method {name!r}; {suggest(name, METHODS)}")
+        return names
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        given = [key for key in SOURCES if getattr(self, key)]
+        if not given:
+            raise ValueError('reports: none are named; add reports = ["FILE"] to the job, or pass --set reports=FILE')
+        if len(given) > 1:
+            raise ValueError(f"{' and '.join(given)}: a job has one source of reports; remove all but one")
+        return self

@@ -1,0 +1,100 @@
+"""From a job and its corpus to the list of networks to train and results to gather.
+
+Each piece of work is named by what determines its result. So work that two methods share runs once, a
+second run does only what is missing, and a changed job or corpus never picks up stale results.
+"""
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from pathcoder.corpus.labels import SOURCES, Task, task_labels
+from pathcoder.corpus.splits import Splitter
+from pathcoder.corpus.store import Corpus
+from pathcoder.errors import InputError, printable, suggest
+from pathcoder.hashing import digest
+from pathcoder.methods.catalog import METHODS
+from pathcoder.study.data import PREDICTED, TaskData
+from pathcoder.study.job import Job
+
+#: Raise this when the same job would train a different network, as with a new default or initialisation.
+ALGORITHM = 1
+
+
+class _Work(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    task: Task
+    fold: str
+
+
+class Member(_Work):
+    """One network to train."""
+
+    index: int
+    classes: int
+    training_reports: int
+    #: Tokens read in an epoch. The farm starts with the largest.
+    training_tokens: int
+    predicted_reports: int
+
+    def __str__(self) -> str:
+        return f"{self.task}, fold {printable(self.fold)}, member {self.index + 1}"
+
+
+class Result(_Work):
+    """One method's predictions, combined from the members with these names."""
+
+    method: str
+    members: tuple[str, ...]
+
+
+class Plan(BaseModel):
+    folds: list[str]
+    members: list[Member] = []
+    results: list[Result] = []
+
+
+def make_plan(job: Job, corpus: Corpus) -> Plan:
+    """Raises `InputError`, naming the job's key, if the corpus cannot serve the job."""
+    labels = {task: task_labels(corpus, task) for task in job.tasks}
+    for task, column in labels.items():
+        if not column.values:
+            raise InputError(
+                f"tasks: no report has a {task}; add a {SOURCES[task][0]!r} column to the reports, or drop the task"
+            )
+    splitter = Splitter(corpus, job.split, job.seed)
+    plan = Plan(folds=list(job.folds or splitter.names))
+    for name in plan.folds:
+        if name not in splitter.names:
+            raise InputError(f"folds: the reports have no fold {name!r}; {suggest(name, splitter.names)}")
+        fold = splitter.fold(name)
+        for task in job.tasks:
+            _add_work(plan, job, corpus, task, TaskData(fold, labels[task]))
+    return plan
+
+
+def _add_work(plan: Plan, job: Job, corpus: Corpus, task: Task, data: TaskData) -> None:
+    fold, training = data.fold.name, data.rows("train")
+    if not len(training) or not len(data.learnable("validation")[0]):
+        raise InputError(
+            f"folds: fold {fold!r} has too few reports with a {task} to train ({len(training)}) and to validate "
+            "(0 with a class seen in training); add reports, raise split.validation, or leave the fold out"
+        )
+    settings = {key: getattr(job, key).changed() for key in ("split", "vocabulary", "model", "train")}
+    counts = {method: job.members if METHODS[method].ensemble else 1 for method in job.methods}
+    names = [
+        f"{task}-{digest(ALGORITHM, corpus.digest, job.seed, settings, fold, task, index)[:16]}"
+        for index in range(max(counts.values()))
+    ]
+    sizes = {
+        "classes": len(data.classes),
+        "training_reports": len(training),
+        "training_tokens": int(np.minimum(np.diff(corpus.offsets)[training], job.model.max_tokens).sum()),
+        "predicted_reports": sum(len(data.rows(part)) for part in PREDICTED),
+    }
+    plan.members += [Member(name=name, task=task, fold=fold, index=i, **sizes) for i, name in enumerate(names)]
+    for method, count in counts.items():
+        members = tuple(names[:count])
+        name = f"{task}-{method}-{digest(method, members)[:16]}"
+        plan.results.append(Result(name=name, task=task, fold=fold, method=method, members=members))

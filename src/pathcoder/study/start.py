@@ -1,0 +1,73 @@
+"""The first step of a run: get the corpus, check the job against it, and record the plan."""
+
+import hashlib
+from pathlib import Path
+
+from pathcoder.corpus.prepare import prepare_corpus
+from pathcoder.corpus.store import CORPUS, Corpus
+from pathcoder.corpus.synth import GENERATOR, synthetic_reports
+from pathcoder.corpus.tokenizer import Tokenizer
+from pathcoder.corpus.writer import write_corpus
+from pathcoder.errors import InputError
+from pathcoder.files import require_file
+from pathcoder.hashing import digest
+from pathcoder.study.folder import Manifest, RunFolder
+from pathcoder.study.job import Job
+from pathcoder.study.plan import Plan, make_plan
+from pathcoder.study.provenance import versions
+
+
+def start_run(job: Job, job_name: str, folder: RunFolder) -> Manifest:
+    """On bad input, nothing new is left in the folder."""
+    path = corpus_path(job, folder)
+    with folder.creating():
+        is_new = not job.corpus and not path.exists()
+        try:
+            corpus = obtain_corpus(job, path)
+            manifest = Manifest(
+                job=job,
+                corpus=path.resolve() if job.corpus else path.relative_to(folder.path),
+                corpus_digest=corpus.digest,
+                synthetic=corpus.synthetic,
+                versions=versions(),
+                plan=checked_plan(job, job_name, corpus),
+            )
+            folder.write_manifest(manifest)
+        except InputError:
+            if is_new:
+                path.unlink(missing_ok=True)
+            raise
+    return manifest
+
+
+def corpus_path(job: Job, folder: RunFolder) -> Path:
+    """The job's own corpus, or else a place in `folder` that is named by the reports' contents."""
+    if job.corpus:
+        return job.corpus
+    source = [GENERATOR, job.synthetic.model_dump()] if job.synthetic else [_contents(path) for path in job.reports]
+    return folder.corpus(digest(CORPUS.version, Tokenizer().model_dump(), job.read.changed(), source)[:16])
+
+
+def obtain_corpus(job: Job, path: Path) -> Corpus:
+    """Open the corpus at `path`, preparing it first if need be."""
+    if job.synthetic and not path.exists():
+        write_corpus(synthetic_reports(job.synthetic), path)
+    elif job.reports and not path.exists():
+        prepare_corpus(job.reports, path, job.read)
+    return Corpus(path)
+
+
+def checked_plan(job: Job, job_name: str, corpus: Corpus) -> Plan:
+    """`make_plan`, with errors that name the job's file and its reports."""
+    try:
+        return make_plan(job, corpus)
+    except InputError as error:
+        sources = [job.corpus] if job.corpus else job.reports
+        reports = f" on {sources[0]}{' and others' * (len(sources) > 1)}" if sources else ""
+        raise InputError(f"{job_name}{reports}: {error}") from None
+
+
+def _contents(path: Path) -> str:
+    require_file(path)
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
