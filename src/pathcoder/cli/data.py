@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 from pydantic import BaseModel, ValidationError
 
-from pathcoder.errors import InputError
+from pathcoder.errors import InputError, printable
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="CSV files of reports, plain or gzipped.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
@@ -34,7 +34,8 @@ def prepare(files: Files, output: Output, encoding: Encoding = None, date_order:
     """Read, check and tokenize reports into an HDF5 corpus."""
     from pathcoder import api
 
-    api.prepare(files, output, _settings(api.ReadSettings, encoding=encoding, date_order=date_order))
+    corpus = api.prepare(files, output, _settings(api.ReadSettings, encoding=encoding, date_order=date_order))
+    print(f"{output}: {corpus}\nColumns with values: {printable(', '.join(corpus.column_names)) or 'none'}")
 
 
 def synth(

@@ -6,8 +6,8 @@ raises `ValueError` with the cause and the fix (never the cell, which could be r
 
 import re
 
-#: A name may follow a code: `C50.9-Breast, NOS`, `8500/3: some name`.
-_NAME = r"(?:\s*[-\u2013:,(\s]\s*[^\W\d].*)?"
+#: A name may follow a code, as in `C50.9-Breast, NOS` or `8500/3: some name`, but a second code may not.
+_NAME = r"(?:\s*[-\u2013:,(\s]\s*(?!.*(?:C\d\d|[89]\d{3}))[^\W\d].*)?"
 _SITE = re.compile(r"(?:C\s?(\d\d)(?:\.?(\d))?|(\d\d)(\d)(?:[.,]0+)?|(\d\d?)[.,](\d)0*)" + _NAME, re.I | re.A | re.S)
 _HISTOLOGY = re.compile(
     r"(?:M[-\s]?)?([89]\d{3})(?:(?:\s?/\s?|[.,](?!0))?(\d)\d?)?(?:[.,]0+)?" + _NAME, re.I | re.A | re.S

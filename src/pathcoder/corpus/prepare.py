@@ -1,6 +1,5 @@
 """The `prepare` step: files of reports in, one corpus out."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,8 +11,6 @@ from pathcoder.errors import InputError
 from pathcoder.files import require_file
 from pathcoder.progress import progress
 
-log = logging.getLogger(__name__)
-
 
 def prepare_corpus(paths: Sequence[Path], output: Path, settings: ReadSettings | None = None) -> Corpus:
     """Read, check and tokenize `paths`."""
@@ -23,8 +20,8 @@ def prepare_corpus(paths: Sequence[Path], output: Path, settings: ReadSettings |
         require_file(path)
         if output.exists() and output.samefile(path):
             raise InputError(f"{output}: is also an input, and would be lost; choose another output")
-    with progress("prepare", sum(path.stat().st_size for path in paths)) as update:
+    total = sum(path.stat().st_size for path in paths)
+    with progress("prepare", total) as update:
         write_corpus(read_reports(paths, settings, lambda done: update(done, f"{done >> 20:,} MiB read")), output)
-    corpus = Corpus(output)
-    log.info("prepare: %s reports, %s tokens", f"{len(corpus):,}", f"{len(corpus.tokens):,}")
-    return corpus
+        update(total, "done")
+    return Corpus(output)

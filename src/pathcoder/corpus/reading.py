@@ -33,7 +33,8 @@ def read_reports(
         with path.open("rb") as raw:
             for report in read_csv(path, _lines(path, raw, settings.encoding), settings):
                 yield report
-                on_bytes(finished + raw.tell())
+                if not raw.closed:  # the decoder closes it after the last line
+                    on_bytes(finished + raw.tell())
         finished += path.stat().st_size
 
 

@@ -56,6 +56,9 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    def __str__(self) -> str:
+        return f"{len(self):,}{' synthetic' * self.synthetic} reports, {len(self.tokens):,} tokens"
+
     @property
     def column_names(self) -> list[str]:
         """The columns that have a value for some report."""

@@ -62,7 +62,8 @@ class CpuKernel:
             weights = np.zeros((taps, LANES, depth), np.float32)
             weights[:, : count - first] = filters[:, first : first + LANES]
             table = self._table(len(rows), taps * LANES)
-            np.matmul(rows, weights.reshape(-1, depth).T, out=table)
+            with np.errstate(all="ignore"):  # the trainer reports a loss that is not finite
+                np.matmul(rows, weights.reshape(-1, depth).T, out=table)
             _pool_block(table, tokens, offsets, widths, first, pooled, winners)
 
         with self._libraries.limit(limits=1, user_api="blas"):

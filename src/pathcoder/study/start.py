@@ -1,6 +1,7 @@
 """The first step of a run: get the corpus, check the job against it, and record the plan."""
 
 import hashlib
+import logging
 from pathlib import Path
 
 from pathcoder.corpus.prepare import prepare_corpus
@@ -15,6 +16,8 @@ from pathcoder.study.folder import Manifest, RunFolder
 from pathcoder.study.job import Job
 from pathcoder.study.plan import Plan, make_plan
 from pathcoder.study.provenance import versions
+
+log = logging.getLogger(__name__)
 
 
 def start_run(job: Job, job_name: str, folder: RunFolder) -> Manifest:
@@ -37,6 +40,7 @@ def start_run(job: Job, job_name: str, folder: RunFolder) -> Manifest:
             if is_new:
                 path.unlink(missing_ok=True)
             raise
+    log.info("corpus: %s", corpus)
     return manifest
 
 

@@ -1,0 +1,36 @@
+import pytest
+
+from pathcoder.cluster.launcher import needs_mpi
+from pathcoder.cluster.placement import divide
+
+
+@pytest.mark.parametrize(
+    ("views", "environment", "threads", "slots"),
+    [
+        ([(range(8), "0,1,2")] * 3, {}, [2, 2, 2], [0, 1, 2]),
+        ([(range(2), None)] * 3, {}, [1, 1, 1], [0, 1, 2]),
+        ([(range(4), "0"), (range(4, 10), "1")], {}, [4, 6], [0, 0]),
+        ([(range(4), "0,1"), (range(4, 8), "2,3")] * 2, {}, [2, 2, 2, 2], [0, 0, 1, 1]),
+        ([(range(64), None)] * 2, {"SLURM_CPUS_PER_TASK": "7"}, [7, 7], [0, 1]),
+        ([(range(64), None)], {"OMP_NUM_THREADS": "1"}, [1], [0]),
+    ],
+    ids=["unbound", "oversubscribed", "bound to cores", "bound to sockets", "allotted", "asked"],
+)
+def test_ranks_divide_what_they_see(views, environment, threads, slots):
+    places = [divide(views, rank, environment) for rank in range(len(views))]
+    assert ([place.threads for place in places], [place.gpu_slot for place in places]) == (threads, slots)
+
+
+@pytest.mark.parametrize(
+    ("environment", "expected"),
+    [
+        ({}, False),
+        ({"SLURM_NTASKS": "8"}, False),
+        ({"SLURM_STEP_NUM_TASKS": "8", "SLURM_PTY_PORT": "1"}, False),
+        ({"SLURM_STEP_NUM_TASKS": "8"}, True),
+        ({"PMI_SIZE": "8", "SLURM_STEP_NUM_TASKS": "1"}, True),
+        ({"PMIX_RANK": "0"}, True),
+    ],
+)
+def test_mpi_is_loaded_only_under_a_launcher(environment, expected):
+    assert needs_mpi(environment) is expected

@@ -1,0 +1,69 @@
+import os
+import shutil
+import socket
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from support import TINY_JOB, pathcoder
+
+
+def why_not_horovod():
+    if find_spec("horovod") is None:
+        return "Horovod is not installed; env/build-horovod.sh needs g++ and make"
+    return None
+
+
+def why_not_slurm():
+    path = f"{os.environ['PATH']}:/usr/sbin"
+    for program in ("slurmctld", "slurmd", "munged", "sbatch"):
+        if not shutil.which(program, path=path):
+            return f"Slurm's {program} is not installed; .ci/run lists the packages"
+    try:
+        address = socket.gethostbyname(socket.gethostname())
+    except OSError:
+        address = None
+    return None if address == "127.0.0.1" else "the host name is not 127.0.0.1, so Slurm would not stay on loopback"
+
+
+def pytest_runtest_setup(item):
+    for marker, why_not in (("horovod", why_not_horovod), ("slurm", why_not_slurm)):
+        if item.get_closest_marker(marker) and (reason := why_not()):
+            (pytest.fail if os.environ.get("PATHCODER_REQUIRE_ALL") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def permissive_umask():
+    """Privacy must not rest on the user's umask."""
+    previous = os.umask(0o022)
+    yield
+    os.umask(previous)
+
+
+@pytest.fixture(scope="session")
+def tcga():
+    path = Path(os.environ.get("PATHCODER_DATA", "unset"), "tcga", "reports.csv.gz")
+    if not path.exists():
+        pytest.skip("PATHCODER_DATA does not name a folder with tcga/reports.csv.gz")
+    return path
+
+
+@pytest.fixture(scope="session")
+def tiny_job(tmp_path_factory):
+    path = tmp_path_factory.mktemp("job") / "tiny.toml"
+    path.write_text(TINY_JOB)
+    return path
+
+
+@pytest.fixture(scope="session")
+def reference_run(tiny_job, tmp_path_factory):
+    """The tiny job, run by one process on one thread. Tests leave it as it is."""
+    folder = tmp_path_factory.mktemp("reference") / "run"
+    pathcoder("run", tiny_job, "--out", folder, "--threads", 1, "--predictions")
+    return folder
+
+
+@pytest.fixture
+def finished_run(reference_run, tmp_path):
+    """A copy of the reference run, to change."""
+    return shutil.copytree(reference_run, tmp_path / "run")

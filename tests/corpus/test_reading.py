@@ -1,0 +1,124 @@
+import gzip
+
+import pytest
+from support import write_csv
+
+from pathcoder.api import InputError, ReadSettings, inspect
+
+HEADER = ["report_id", "patient_id", "registry", "date", "age", "site", "histology", "text"]
+ROWS = [
+    ["001", "0007", "R1", "2019-03-04", "61", "C50.9", "8500/3", 'Séance 5 µm, "ductal";\nsecond line'],
+    ["002", "0008", "R2", "", "999", "Unknown", "[Not Available]", ""],
+]
+FIRST = {
+    "report_id": "001",
+    "patient_id": "0007",
+    "tumor_id": None,
+    "registry": "R1",
+    "date": "2019-03-04",
+    "age": 61,
+    "site": "C509",
+    "histology": "8500",
+    "behavior": "3",
+    "laterality": None,
+    "text": ROWS[0][-1],
+}
+SECOND = dict.fromkeys(FIRST) | {"report_id": "002", "patient_id": "0008", "registry": "R2", "text": ""}
+
+
+def read(path, **settings):
+    return [report.as_dict(text=True) for report in inspect(path, ReadSettings(**settings))]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"delimiter": ";"},
+        {"delimiter": "\t"},
+        {"delimiter": "|", "lineterminator": "\n"},
+        {"encoding": "utf-8-sig"},
+        {"encoding": "utf-16"},
+        {"encoding": "cp1252"},
+    ],
+    ids=str,
+)
+def test_ways_of_saving_read_alike(tmp_path, options):
+    assert read(write_csv(tmp_path / "a.csv", [HEADER, *ROWS], **options)) == [FIRST, SECOND]
+
+
+def test_gzip_is_known_by_its_content(tmp_path):
+    path = write_csv(tmp_path / "a.csv", [HEADER, *ROWS])
+    path.write_bytes(gzip.compress(path.read_bytes()))
+    assert read(path) == [FIRST, SECOND]
+
+
+def test_title_empty_rows_and_registry_headers(tmp_path):
+    header = ["recordDocumentId", "patientIdNumber", "registryId", "DATE", "Age", "Primary Site", "morphology", "Text"]
+    rows = [["Export, March"], [], header, ROWS[0], [""] * 8, header, ROWS[1], []]
+    assert read(write_csv(tmp_path / "a.csv", rows)) == [FIRST, SECOND]
+
+
+def test_a_long_report_with_only_a_text_column(tmp_path):
+    [report] = inspect(write_csv(tmp_path / "a.csv", [["text"], ["word " * 100_000]]))
+    assert (report.report_id, len(report.text)) == ("a.csv:1", 500_000)
+    assert "word" not in repr(report)
+
+
+def test_reports_stream_before_the_end_is_read(tmp_path):
+    reports = inspect(write_csv(tmp_path / "a.csv", [HEADER, *[ROWS[0]] * 50, ["broken"]]))
+    assert next(reports).report_id == "001"
+    with pytest.raises(InputError, match="line 102"):
+        list(reports)
+
+
+@pytest.mark.parametrize(
+    ("cell", "order", "expected"),
+    [
+        ("20190304", None, "2019-03-04"),
+        ("2019-03-04T10:00:00", None, "2019-03-04"),
+        ("20190399", None, "2019-03"),
+        ("99999999", None, None),
+        ("2019", None, "2019"),
+        ("4 Mar 2019", None, "2019-03-04"),
+        ("3/24/2019", None, "2019-03-24"),
+        ("03/04/2019", "mdy", "2019-03-04"),
+        ("03/04/2019", "dmy", "2019-04-03"),
+    ],
+)
+def test_dates(tmp_path, cell, order, expected):
+    assert read(write_csv(tmp_path / "a.csv", [["date", "text"], [cell, "x"]]), date_order=order)[0]["date"] == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "is empty"),
+        (b"report_id,text\n", "line 1: no report follows"),
+        (b"report_id,body\n1,SECRET\n", "line 1: no column is named 'text'"),
+        (b"1,SECRET\n2,SECRET\n", "line 1: no column is named 'text'"),
+        (b"site,Primary Site,text\n", "columns 1 and 2 are both 'site'"),
+        (b'report_id,text\n1,ok\n2,"SECRET\nand', "line 3: a quoted cell never ends"),
+        (b"report_id,age,text\n1,5,SECRET\n2,5", "line 3: has 2 cells"),
+        (b"report_id,text\n1,SECRET, with a comma\n", "line 2: has 3 cells"),
+        (b'report_id,text\n1,"SECRET "quoted" word"\n', "line 2: a quote is out of place"),
+        (b"site,text\n19,SECRET\n", "line 2: site '19' is ambiguous"),
+        (b"site,text\nSECRET,C509\n", r"line 2: site \(6 characters, not shown\)"),
+        (b"age,text\n140,SECRET\n", "age '140' is not an age"),
+        (b"date,text\n03/04/2019,SECRET\n", "--date-order"),
+        (b"date,text\n2019-02-30,SECRET\n", "is not a date"),
+        (b"histology,behavior,text\n8500/2,3,SECRET\n", "behavior 2, the column 3"),
+        (b"text\nSECRET\n\0\0\0\0", "line 3: holds zero bytes"),
+        (b"text\n" + b"SECRET\n" * 200_000 + b"caf\xe9\n", "line 200002: is not utf-8 text.*--encoding"),
+        (gzip.compress(b"text\n" + b"SECRET\n" * 400_000)[:-9], r"after line \d+: the gzip data is truncated"),
+        (b"PK\x03\x04SECRET", "Excel workbook"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_files_name_the_place_and_never_the_text(tmp_path, content, message):
+    path = tmp_path / "bad.csv"
+    path.write_bytes(content)
+    with pytest.raises(InputError, match=message) as raised:
+        read(path)
+    assert str(raised.value).startswith(str(path))
+    assert "SECRET" not in str(raised.value)

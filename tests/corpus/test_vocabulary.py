@@ -1,0 +1,16 @@
+import numpy as np
+from support import corpus_of
+
+from pathcoder.corpus.vocabulary import UNKNOWN, VocabularySettings, build_vocabulary
+
+
+def test_only_the_read_part_of_the_given_reports_counts(tmp_path):
+    texts = ["both once once rarer late", "both rarer x y late", "both", "other other", "other once"]
+    corpus = corpus_of(tmp_path / "c.h5", [{"text": text} for text in texts])
+
+    def build(**settings):
+        return build_vocabulary(corpus, np.arange(3), VocabularySettings(min_reports=2, **settings), max_tokens=4)
+
+    assert [corpus.words[word] for word in build().words] == ["both", "rarer"]
+    assert [corpus.words[word] for word in build(max_words=1).words] == ["both"]
+    assert build().lookup[[corpus.words.index(word) for word in ("both", "other")]].tolist() == [2, UNKNOWN]

@@ -1,0 +1,10 @@
+import numpy as np
+import pytest
+
+from pathcoder.evaluate.metrics import f1_scores
+
+
+def test_a_class_that_is_only_predicted_counts_in_one_macro_score():
+    # F1 is 4/5 for class 0, 1 for class 5, 0 for class 7 (never predicted) and 0 for class 9 (never true).
+    scores = f1_scores(np.array([0, 0, 0, 5, 7]), np.array([0, 0, 9, 5, 9]))
+    assert scores == pytest.approx((3 / 5, 1.8 / 4, 1.8 / 3))

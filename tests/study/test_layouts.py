@@ -1,0 +1,137 @@
+"""The same study under real MPI, Horovod and Slurm."""
+
+import os
+import socket
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support import BIN, ROOT, execute, pathcoder
+
+from pathcoder.study.events import read_events
+
+
+def tables(folder):
+    return {path.name: path.read_bytes() for path in (folder / "tables").iterdir()}
+
+
+def started(folder):
+    return [event for event in read_events(folder / "events.jsonl") if event["event"] == "started"]
+
+
+def losses(folder, epoch=None):
+    events = [event for event in read_events(folder / "events.jsonl") if event["event"] == "epoch"]
+    return {(e["member"], e["number"]): e["validation_loss"] for e in events if epoch in (None, e["number"])}
+
+
+def test_three_ranks_give_the_tables_of_one(tiny_job, reference_run, tmp_path):
+    done = pathcoder("run", tiny_job, "--out", tmp_path, "--threads", 1, "--predictions", ranks=3)
+    assert tables(tmp_path) == tables(reference_run)
+    assert losses(tmp_path) == losses(reference_run)
+    assert len(started(tmp_path)) == 8
+    assert {event["rank"] for event in started(tmp_path)} == {0, 1, 2}
+    assert done.stdout.count("OOD micro F1") == 1
+
+
+def test_so_do_more_threads(tiny_job, reference_run, tmp_path):
+    pathcoder("run", tiny_job, "--out", tmp_path, "--threads", 3, "--predictions")
+    assert tables(tmp_path) == tables(reference_run)
+    assert losses(tmp_path) == losses(reference_run)
+
+
+def test_the_local_launcher_uses_every_core(tiny_job, reference_run, tmp_path):
+    if BIN != ROOT / ".venv" / "bin":
+        pytest.skip("launch/local.sh uses .venv, and the tests are running in another environment")
+    done = execute(ROOT / "launch" / "local.sh", tiny_job, "--predictions", cwd=tmp_path)
+    assert tables(tmp_path / "runs" / "tiny") == tables(reference_run)
+    assert f"on {len(os.sched_getaffinity(0))} rank" in done.stderr
+    assert done.stdout.startswith("Synthetic reports")
+
+
+def test_bad_input_under_mpi_is_one_line(tiny_job, tmp_path):
+    done = pathcoder("run", tiny_job, "--out", tmp_path / "run", "--set", "folds=R9", ranks=3, status=2)
+    [line] = done.stderr.splitlines()
+    assert "no fold 'R9'" in line
+    assert not (tmp_path / "run").exists()
+
+
+def assert_trained_in_groups(folder, reference_run, leaders):
+    """Sums are taken in another order, so only the first epoch is held to the lone rank's."""
+    assert losses(folder, epoch=1) == pytest.approx(losses(reference_run, epoch=1), abs=1e-3)
+    assert {event["rank"] for event in started(folder)} == leaders
+    ours, alone = (pd.read_csv(run / "tables" / "scores.csv") for run in (folder, reference_run))
+    assert ours["n"].tolist() == alone["n"].tolist()
+    assert ours["micro_f1"].mean() == pytest.approx(alone["micro_f1"].mean(), abs=0.03)
+
+
+@pytest.mark.horovod
+def test_two_groups_of_two(tiny_job, reference_run, tmp_path):
+    pathcoder("run", tiny_job, "--out", tmp_path, "--group-size", 2, ranks=4)
+    assert_trained_in_groups(tmp_path, reference_run, leaders={0, 2})
+
+
+@pytest.mark.horovod
+def test_groups_must_divide_the_ranks(tiny_job, tmp_path):
+    [line] = pathcoder("run", tiny_job, "--out", tmp_path, "--group-size", 2, ranks=3, status=2).stderr.splitlines()
+    assert "does not divide" in line
+
+
+def three_free_ports():
+    for first in range(17000, 30000, 3):
+        with ExitStack() as stack:
+            try:
+                for port in range(first, first + 3):
+                    stack.enter_context(socket.socket()).bind(("127.0.0.1", port))
+            except OSError:
+                continue
+            return first
+    raise OSError("no free ports")
+
+
+@pytest.fixture(scope="module")
+def sbatch():
+    """Submits the study script to a two-node Slurm of our own, waits, and returns the job's log."""
+    with tempfile.TemporaryDirectory(prefix="slurm") as home:  # short, since it holds sockets
+        environment = {name: value for name, value in os.environ.items() if not name.startswith(("SLURM", "SBATCH"))}
+        environment |= {"PORT": str(three_free_ports()), "SLURM_CONF": str(Path(home, "slurm.conf"))}
+        if BIN != ROOT / ".venv" / "bin":
+            environment["PATHCODER"] = str(BIN / "pathcoder")
+
+        def submit(folder, *arguments, state="COMPLETED", **variables):
+            script = ROOT / "launch" / "slurm" / "study.sbatch"
+            job = execute("sbatch", "--parsable", script, *arguments, cwd=folder, env=environment | variables).stdout
+            while execute("squeue", "--noheader", env=environment).stdout:  # `sbatch --wait` polls too rarely
+                time.sleep(0.5)
+            log = (folder / f"pathcoder-{job.strip()}.out").read_text()
+            assert f"JobState={state} " in execute("scontrol", "show", "job", job.strip(), env=environment).stdout, log
+            return log
+
+        try:
+            execute(ROOT / "tests" / "mini-slurm.sh", "up", home, env=environment)
+            yield submit
+        finally:
+            execute(ROOT / "tests" / "mini-slurm.sh", "down", home, env=environment)
+
+
+@pytest.mark.slurm
+def test_sbatch_on_two_nodes(sbatch, tiny_job, reference_run, tmp_path):
+    log = sbatch(tmp_path, tiny_job, "--out", "a run's folder", "--predictions")
+    assert tables(tmp_path / "a run's folder") == tables(reference_run)
+    assert {event["rank"] for event in started(tmp_path / "a run's folder")} == {0, 1}
+    assert "OOD micro F1" in log
+    assert "\x1b" not in log
+
+
+@pytest.mark.slurm
+@pytest.mark.horovod
+def test_sbatch_with_a_group_across_the_nodes(sbatch, tiny_job, reference_run, tmp_path):
+    sbatch(tmp_path, tiny_job, "--group-size", 2)
+    assert_trained_in_groups(tmp_path / "runs" / "tiny", reference_run, leaders={0})
+
+
+@pytest.mark.slurm
+def test_srun_without_mpi_is_caught(sbatch, tiny_job, tmp_path):
+    assert "started 2 ranks but MPI sees 1" in sbatch(tmp_path, tiny_job, state="FAILED", SLURM_MPI_TYPE="none")

@@ -1,0 +1,77 @@
+"""Helpers for the tests: small inputs, and running the real programs."""
+
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from pathcoder.corpus.record import Report
+from pathcoder.corpus.store import Corpus
+from pathcoder.corpus.vocabulary import Vocabulary
+from pathcoder.corpus.writer import write_corpus
+from pathcoder.model.batch import Texts
+
+ROOT = Path(__file__).parent.parent
+BIN = Path(sys.executable).parent
+
+TINY_JOB = """
+tasks = ["histology", "subsite"]
+methods = ["cnn", "vote", "average"]
+members = 2
+
+[synthetic]
+reports = 600
+registries = 2
+histologies = 8
+subsites = 6
+tokens = 40
+words = 200
+
+[model]
+embedding = 16
+filters = 12
+
+[train]
+batch = 32
+learning_rate = 0.02
+patience = 1
+max_epochs = 4
+"""
+
+
+def execute(*command, ranks=None, status=0, **options):
+    """Run a command, under mpiexec if `ranks` is given, and check its exit status."""
+    launcher = [BIN / "mpiexec", "-n", ranks] if ranks else []
+    words = [str(word) for word in (*launcher, *command)]
+    done = subprocess.run(words, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=300, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def pathcoder(*arguments, **options):
+    return execute(BIN / "pathcoder", *arguments, **options)
+
+
+def write_csv(path, rows, **options):
+    with path.open("w", newline="", encoding=options.pop("encoding", "utf-8")) as stream:
+        csv.writer(stream, **options).writerows(rows)
+    return path
+
+
+def corpus_of(path, rows):
+    """A corpus from dicts of report fields. By default each report has its own patient and text."""
+    defaults = ({"report_id": f"r{i}", "patient_id": f"p{i}", "text": f"report {i}"} for i in range(len(rows)))
+    write_corpus([Report(**(default | row)) for default, row in zip(defaults, rows, strict=True)], path)
+    return Corpus(path)
+
+
+def random_texts(lengths, words=50, seed=0):
+    """Reports of the given lengths. The last tenth of the words is unknown to the vocabulary."""
+    tokens = np.random.default_rng(seed).integers(words, size=sum(lengths)).astype(np.int32)
+    return Texts(tokens, np.cumsum([0, *lengths]), Vocabulary(np.arange(words * 9 // 10), words))
+
+
+def open_to_others(folder):
+    return [path for path in (folder, *folder.rglob("*")) if path.stat().st_mode & 0o077]
