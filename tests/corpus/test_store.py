@@ -13,7 +13,7 @@ def values(column):
 
 def test_the_corpus_rebuilds_every_report(tmp_path):
     synth(tmp_path / "a.csv.gz", SynthSettings(reports=2100, tokens=40))
-    write_csv(tmp_path / "b.csv", [["text", "ward/bed"], ["long " * 4000, "3"], ["", "4"]])
+    write_csv(tmp_path / "b.csv", [["report_id", "text", "ward/bed"], ["a", "long " * 4000, "3"], ["b", "", ""]])
     files = [tmp_path / "a.csv.gz", tmp_path / "b.csv"]
     corpus, reports = prepare(files, tmp_path / "corpus.h5"), list(inspect(files))
 

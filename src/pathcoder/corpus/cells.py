@@ -71,6 +71,8 @@ class CellParser:
             if values.get("behavior") not in (None, behavior):
                 raise ValueError(f"the histology has behavior {behavior}, the column {values['behavior']}; correct one")
             values["behavior"] = behavior
+        if not cells["text"].strip() and all(value is None for value in values.values()):
+            raise ValueError("has no text, id or code, so it is not a report; delete the line")
         values["report_id"] = values.get("report_id") or default_id
         further = {name: "" if cell.strip() in _NULLS else cell.strip() for name, cell in extra.items()}
         return Report(text=cells["text"], extra=further, **values)

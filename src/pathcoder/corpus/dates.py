@@ -24,6 +24,7 @@ def parse_date(cell: str, order: DateOrder | None = None) -> str | None:
         return _iso(*parts) if parts else None
     if match := _YEAR_LAST.fullmatch(cell):
         first, second, year = int(match[1]), int(match[3]), int(match[4])
+        order = order or ("dmy" if match[2] == "." else None)  # nobody writes the month first with dots
         if order is None and first != second and max(first, second) <= 12:
             raise ValueError("could be month or day first; say which with --date-order (in a job, read.date_order)")
         day_first = order == "dmy" if order else first > 12
