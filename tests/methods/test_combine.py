@@ -1,12 +1,12 @@
 import numpy as np
 
 from pathcoder.methods.catalog import METHODS
-from pathcoder.methods.combine import Output
+from pathcoder.methods.combine import COMBINERS, Output
 
 
 def combine(method, *members, seed=0):
     outputs = (Output(np.log(member).astype(np.float16), np.argmax(member, axis=1)) for member in members)
-    return METHODS[method].combine(outputs, np.random.default_rng(seed))
+    return COMBINERS[METHODS[method].combine](outputs, np.random.default_rng(seed))
 
 
 def test_the_three_methods_can_all_differ():

@@ -116,3 +116,10 @@ def test_memory_stays_flat_from_member_to_member():
         del model
         resident.append(psutil.Process().memory_info().rss)
     assert max(resident[2:]) - resident[1] < 30e6
+
+
+def test_a_weight_of_two_counts_a_row_twice():
+    ours, rows = trainer(dropout=0), np.array([0, 0, 1])
+    twice = ours.gradients(EXAMPLES.take(rows)).weights["filters"]
+    weighted = ours.gradients(Examples(rows[1:], EXAMPLES.labels[:2], np.array([[2.0], [1.0]]))).weights["filters"]
+    np.testing.assert_allclose(weighted * 2, twice * 3, atol=1e-6)

@@ -1,19 +1,49 @@
-"""Every method, by the name that a job uses."""
+"""What a method is, and the published ones. A job file can define more in the same terms."""
 
-from dataclasses import dataclass
+from typing import Literal
 
-from pathcoder.methods.combine import Combiner, average, first, vote
+from pydantic import Field
+
+from pathcoder.methods.phases import ImbalanceSettings, Phase, Stage
+from pathcoder.settings import Settings
+
+#: The method that all others are compared with.
+BASELINE = "cnn"
 
 
-@dataclass(frozen=True)
-class Method:
-    #: Whether it takes the job's `members` networks, or only the first of them.
-    ensemble: bool
-    combine: Combiner
+class Method(Settings):
+    """A `[method.NAME]` table of a job: the phases that each network trains through, and how they answer."""
+
+    phases: tuple[Phase, ...] = Field(default=(Phase(),), min_length=1)
+    #: "first" trains one network, and the others an ensemble. "stack" trains an MLP on the members' outputs.
+    combine: Literal["first", "vote", "average", "stack"] = "first"
+
+    def recipes(self, classes: int, members: int, settings: ImbalanceSettings) -> list[tuple[Stage, ...]]:
+        """Each member's stages, in a fold with this many classes."""
+        specialises = any(phase.classes == "group" for phase in self.phases)
+        groups = settings.groups(classes, members) if specialises else [range(classes)] * members
+
+        def stage(phase: Phase, group: range) -> Stage:
+            kept = settings.tail(classes) if phase.classes == "tail" else group
+            return Stage(
+                ranks=None if phase.classes == "all" else (kept.start, kept.stop),
+                cap_percentile=phase.cap_percentile,
+                weighted=phase.weighted or (specialises and settings.specialist_weights),
+            )
+
+        recipes = [tuple(stage(phase, group) for phase in self.phases) for group in groups]
+        return recipes[:1] if self.combine == "first" else recipes
 
 
 METHODS = {
-    "cnn": Method(ensemble=False, combine=first),
-    "vote": Method(ensemble=True, combine=vote),
-    "average": Method(ensemble=True, combine=average),
+    "cnn": Method(),
+    "weighted": Method(phases=(Phase(weighted=True),)),
+    "two-phase": Method(phases=(Phase(classes="tail"), Phase())),
+    "two-phase-weighted": Method(phases=(Phase(classes="tail", weighted=True), Phase(weighted=True))),
+    "undersample-50": Method(phases=(Phase(cap_percentile=50),)),
+    "undersample-90": Method(phases=(Phase(cap_percentile=90),)),
+    "undersample-95": Method(phases=(Phase(cap_percentile=95),)),
+    "vote": Method(combine="vote"),
+    "average": Method(combine="average"),
+    "specialized": Method(phases=(Phase(classes="group"), Phase()), combine="stack"),
 }

@@ -38,3 +38,7 @@ def average(members: Iterable[Output], random: np.random.Generator) -> Ints:
 def first(members: Iterable[Output], random: np.random.Generator) -> Ints:
     """The first member's own answer."""
     return next(iter(members)).predicted
+
+
+#: By `Method.combine`. A stacker is a network of its own, and the only one that its method consults.
+COMBINERS: dict[str, Combiner] = {"first": first, "vote": vote, "average": average, "stack": first}

@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from pathcoder.model.graph import shared_graph, variable
+from pathcoder.model.network import Gradients, Weights
 from pathcoder.model.settings import TrainSettings
-from pathcoder.model.textcnn import Gradients, Weights
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
 

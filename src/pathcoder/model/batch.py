@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pathcoder.arrays import Ints
-from pathcoder.corpus.vocabulary import PAD, Vocabulary
+from pathcoder.corpus.vocabulary import PAD, UNKNOWN, Vocabulary
 from pathcoder.model.settings import ModelSettings
 
 #: In a bucketed batch every report starts at a multiple of this many tokens.
@@ -20,6 +20,18 @@ class Texts:
     tokens: Ints
     offsets: Ints
     vocabulary: Vocabulary
+
+    def read(self, row: int, max_tokens: int) -> Ints:
+        """The embedding rows of one report's first tokens."""
+        return self.vocabulary.lookup.take(self.tokens[self.offsets[row] : self.offsets[row + 1]][:max_tokens])
+
+    def unknown_rate(self, rows: Ints, max_tokens: int) -> float:
+        """The share of the tokens read from `rows` that are not in the vocabulary."""
+        unknown = total = 0
+        for row in rows:
+            tokens = self.read(row, max_tokens)
+            unknown, total = unknown + int(np.count_nonzero(tokens == UNKNOWN)), total + len(tokens)
+        return unknown / max(total, 1)
 
 
 class Batch(NamedTuple):
@@ -42,9 +54,8 @@ def pack(texts: Texts, rows: Ints, settings: ModelSettings, bucketed: bool = Fal
     `bucketed` rounds all three sizes up, with pads and with empty reports after the real ones, so that
     XLA compiles few shapes.
     """
-    starts = texts.offsets[rows]
     lengths = np.zeros(bucket(len(rows), least=8) if bucketed else len(rows), np.int64)
-    lengths[: len(rows)] = np.minimum(texts.offsets[rows + 1] - starts, settings.max_tokens)
+    lengths[: len(rows)] = np.minimum(texts.offsets[rows + 1] - texts.offsets[rows], settings.max_tokens)
     spans = lengths + max(settings.widths)
     if bucketed:
         spans += -spans % CHUNK
@@ -52,8 +63,8 @@ def pack(texts: Texts, rows: Ints, settings: ModelSettings, bucketed: bool = Fal
     offsets = np.concatenate([[0], np.cumsum(spans)])
 
     ids = np.full(offsets[-1], PAD, np.intp)
-    for start, length, at in zip(starts.tolist(), lengths.tolist(), offsets.tolist(), strict=False):
-        ids[at : at + length] = texts.vocabulary.lookup.take(texts.tokens[start : start + length])
+    for row, length, at in zip(rows.tolist(), lengths.tolist(), offsets.tolist(), strict=False):
+        ids[at : at + length] = texts.read(row, length)
 
     used = np.zeros(texts.vocabulary.size, bool)
     used[PAD] = used[ids] = True

@@ -1,5 +1,7 @@
 """Binding this process to one GPU or to some cores, and the kernel that follows from it."""
 
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +19,8 @@ class Device:
 
     name: str
     kernel: Kernel
+    #: Seconds of the device's time: those of all the cores used, or the wall clock's on a GPU.
+    clock: Callable[[], float]
 
 
 @cache
@@ -37,5 +41,7 @@ def claim_device(threads: int, gpu_slot: int = 0) -> Device:
             tf.config.experimental.set_memory_growth(gpu, True)
             tf.config.experimental.enable_tensor_float_32_execution(False)
     if gpus:
-        return Device(tf.config.get_visible_devices("GPU")[0].name.removeprefix("/physical_device:"), XlaKernel())
-    return Device("CPU", CpuKernel(threads))
+        return Device(
+            tf.config.get_visible_devices("GPU")[0].name.removeprefix("/physical_device:"), XlaKernel(), time.monotonic
+        )
+    return Device("CPU", CpuKernel(threads), time.process_time)

@@ -36,3 +36,17 @@ class TrainSettings(Settings):
     max_epochs: PositiveInt = 100
     #: "touched" updates only the embedding rows of a batch's words; "dense" is the paper's plain Adam.
     embedding_update: Literal["touched", "dense"] = "touched"
+
+
+class StackerSettings(Settings):
+    """The `[stacker]` table of a job: the MLP over an ensemble's outputs. It trains by the `[train]` table."""
+
+    #: The rows that train it. With "validation", a quarter of those patients decide when to stop instead.
+    rows: Literal["training", "validation"] = "training"
+    #: By default the published 4,000 and 3,000 for 7,740 inputs, and in proportion for other sizes.
+    hidden: tuple[PositiveInt, ...] | None = Field(default=None, min_length=1)
+    dropout: float = Field(default=0.5, ge=0, lt=1)
+
+    def widths(self, inputs: int, classes: int) -> list[int]:
+        """The size of every layer, from the input to the output."""
+        return [inputs, *(self.hidden or (max(round(inputs * width / 7740), 64) for width in (4000, 3000))), classes]

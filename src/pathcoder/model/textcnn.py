@@ -1,8 +1,8 @@
 """The published TextCNN: embeddings, parallel convolutions, max pooling, dropout, a softmax for each head."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -11,65 +11,31 @@ from pathcoder.arrays import Floats, Ints
 from pathcoder.corpus.vocabulary import PAD
 from pathcoder.model.batch import Batch, Texts, pack
 from pathcoder.model.convpool import Kernel, convolve_and_pool
-from pathcoder.model.graph import shared_graph, variable
-from pathcoder.model.group import ALONE, Group, share
+from pathcoder.model.graph import shared_graph
+from pathcoder.model.network import Gradients, Network, Weights, glorot, uniform, weighted_loss
 from pathcoder.model.settings import ModelSettings
 
-#: Reports in a prediction batch. Distinct words, which set the cost, grow much more slowly than reports.
-PREDICT_BATCH = 1024
 
-#: Variables, tensors or arrays by name: `embedding`, `filters`, `filter_bias`, and `head_I`, `head_I_bias`.
-Weights = dict[str, Any]
+class TextCNN(Network[Texts]):
+    """One network, with a head for each entry of `classes`, initialised as Keras would from `seed`.
 
-
-class Gradients(NamedTuple):
-    """A loss and its gradients. That of `embedding` has one row for each of `words`."""
-
-    loss: tf.Tensor
-    words: tf.Tensor
-    weights: Weights
-
-
-class TextCNN:
-    """One network, with a head for each entry of `classes`, initialised as Keras would from `seed`."""
+    Its weights are `embedding`, `filters`, `filter_bias`, and for each head `head_I` and `head_I_bias`.
+    """
 
     def __init__(
         self, settings: ModelSettings, vocabulary: int, classes: Sequence[int], seed: int, kernel: Kernel
     ) -> None:
-        self.settings = settings
-        self.kernel = kernel
-        initial = _initial_weights(settings, vocabulary, classes, np.random.default_rng(seed))
-        self.variables: Weights = {name: variable(value) for name, value in initial.items()}
+        self.settings, self.kernel = settings, kernel
+        weights = _initial_weights(settings, vocabulary, classes, np.random.default_rng(seed))
+        super().__init__(weights, settings.dropout, settings.features)
 
-    def get_weights(self) -> dict[str, Floats]:
-        """A copy of the weights."""
-        return {name: value.numpy() for name, value in self.variables.items()}
-
-    def set_weights(self, weights: Mapping[str, Floats]) -> None:
-        """Replace the weights with ones that `get_weights` gave."""
-        for name, value in self.variables.items():
-            value.assign(weights[name])
-
-    def logits(self, texts: Texts, rows: Ints) -> list[tf.Tensor]:
-        """Each head's logits for one batch."""
-        batch = pack(texts, rows, self.settings, self.kernel.xla)
+    def logits(self, inputs: Texts, rows: Ints) -> list[tf.Tensor]:
+        batch = pack(inputs, rows, self.settings, self.kernel.xla)
         heads = _logits_graph(self.kernel, self.settings.widths, variables=self.variables, batch=batch)
         return [head[: len(rows)] for head in heads]
 
-    def predict(self, texts: Texts, rows: Ints, group: Group = ALONE) -> Iterator[tuple[slice, list[Floats]]]:
-        """Yield consecutive slices of `rows` with each head's log-probabilities, on every member of `group`."""
-        size = PREDICT_BATCH * group.size
-        for start in range(0, len(rows), size):
-            block = slice(start, min(start + size, len(rows)))
-            heads = self.logits(texts, rows[block][share(group, rows[block])])
-            yield block, [group.concatenate(tf.nn.log_softmax(head), "outputs").numpy() for head in heads]
-
-    def gradients(self, texts: Texts, rows: Ints, labels: Ints, loss_weights: Floats, keep: Floats) -> Gradients:
-        """The gradients of the cross-entropies' weighted sum.
-
-        `labels` and `loss_weights` have a column for each head. `keep` is dropout's factor for each feature.
-        """
-        batch = pack(texts, rows, self.settings, self.kernel.xla)
+    def gradients(self, inputs: Texts, rows: Ints, labels: Ints, loss_weights: Floats, keep: Floats) -> Gradients:
+        batch = pack(inputs, rows, self.settings, self.kernel.xla)
         filler = [(0, len(batch.offsets) - 1 - len(rows)), (0, 0)]
         gradients: Gradients = _gradients_graph(
             self.kernel,
@@ -86,24 +52,15 @@ class TextCNN:
 def _initial_weights(
     settings: ModelSettings, vocabulary: int, classes: Sequence[int], random: np.random.Generator
 ) -> dict[str, Floats]:
-    def uniform(limit: float, *shape: int) -> Floats:
-        values = random.random(shape, np.float32)
-        values *= 2 * limit
-        values -= limit
-        return values
-
-    def glorot(fans: int, *shape: int) -> Floats:
-        return uniform((6 / fans) ** 0.5, *shape)
-
     depth, count, features = settings.embedding, settings.filters, settings.features
     weights = {
-        "embedding": uniform(0.05, vocabulary, depth),
-        "filters": np.concatenate([glorot(w * (depth + count), w, count, depth) for w in settings.widths]),
+        "embedding": uniform(random, 0.05, vocabulary, depth),
+        "filters": np.concatenate([glorot(random, w * (depth + count), w, count, depth) for w in settings.widths]),
         "filter_bias": np.zeros(features, np.float32),
     }
     weights["embedding"][PAD] = 0
     for head, size in enumerate(classes):
-        weights[f"head_{head}"] = glorot(features + size, features, size)
+        weights[f"head_{head}"] = glorot(random, features + size, features, size)
         weights[f"head_{head}_bias"] = np.zeros(size, np.float32)
     return weights
 
@@ -130,11 +87,7 @@ def _backward(
 ) -> Gradients:
     with tf.GradientTape() as tape:
         tape.watch(weights)
-        losses = [
-            tf.nn.sparse_softmax_cross_entropy_with_logits(labels[:, head], logits)
-            for head, logits in enumerate(_forward(kernel, widths, weights, batch, keep))
-        ]
-        loss = tf.reduce_sum(tf.stack(losses, axis=1) * loss_weights)
+        loss = weighted_loss(_forward(kernel, widths, weights, batch, keep), labels, loss_weights)
     gradients = tape.gradient(loss, weights)
     gradients["embedding"] *= tf.cast(tf.not_equal(batch.words, PAD), tf.float32)[:, None]
     return Gradients(loss, batch.words, gradients)

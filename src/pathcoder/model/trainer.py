@@ -3,18 +3,18 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic
 
 import numpy as np
 import tensorflow as tf
 
-from pathcoder.arrays import Ints
+from pathcoder.arrays import Floats, Ints
 from pathcoder.errors import PathcoderError
 from pathcoder.model.adam import Adam
-from pathcoder.model.batch import Texts
 from pathcoder.model.graph import shared_graph
 from pathcoder.model.group import ALONE, Group, share
+from pathcoder.model.network import Gradients, Inputs, Network
 from pathcoder.model.settings import TrainSettings
-from pathcoder.model.textcnn import Gradients, TextCNN
 
 _SHUFFLE, _DROPOUT = 0, 1
 
@@ -25,9 +25,12 @@ class Examples:
 
     rows: Ints
     labels: Ints
+    #: Each label's weight in the training loss; by default 1.
+    weights: Floats | None = None
 
     def take(self, positions: Ints) -> "Examples":
-        return Examples(self.rows[positions], self.labels[positions])
+        weights = None if self.weights is None else self.weights[positions]
+        return Examples(self.rows[positions], self.labels[positions], weights)
 
 
 @dataclass(frozen=True)
@@ -39,16 +42,18 @@ class Epoch:
     validation_loss: float
 
 
-class Trainer:
+class Trainer(Generic[Inputs]):
     """Trains `model`, alone or as one replica of a group that makes the same calls.
 
     Order comes from the seed and the epoch, and dropout from the seed, the step and the row. So every
     replica knows the whole batch, and a group takes the same steps as a single process.
     """
 
-    def __init__(self, model: TextCNN, texts: Texts, settings: TrainSettings, seed: int, group: Group = ALONE) -> None:
+    def __init__(
+        self, model: Network[Inputs], inputs: Inputs, settings: TrainSettings, seed: int, group: Group = ALONE
+    ) -> None:
         self.model = model
-        self._texts = texts
+        self._inputs = inputs
         self._settings = settings
         self._seed = seed
         self._group = group
@@ -86,26 +91,26 @@ class Trainer:
         return loss
 
     def gradients(self, batch: Examples) -> Gradients:
-        """The next step's gradients. The loss is each head's mean over its labelled rows, summed."""
-        shape = self.model.settings
+        """The next step's gradients. The loss is each head's weighted mean over its labelled rows, summed."""
+        rate = self.model.dropout
         labelled = batch.labels >= 0
-        loss_weights = labelled / np.maximum(labelled.sum(axis=0), 1)
+        loss_weights = labelled * (1 if batch.weights is None else batch.weights) / np.maximum(labelled.sum(axis=0), 1)
         random = np.random.default_rng([self._seed, _DROPOUT, self._optimizer.steps])
-        kept = random.random((len(batch.rows), shape.features), np.float32) >= shape.dropout
+        kept = random.random((len(batch.rows), self.model.dropped_units), np.float32) >= rate
         mine = share(self._group, batch.rows)
         gradients = self.model.gradients(
-            self._texts,
+            self._inputs,
             batch.rows[mine],
             np.maximum(batch.labels[mine], 0),
             loss_weights[mine],
-            kept[mine] * np.float32(1 / (1 - shape.dropout)),
+            kept[mine] * np.float32(1 / (1 - rate)),
         )
         return gradients if self._group.size == 1 else Gradients(*_add_up(self._group, own=gradients))
 
     def loss(self, examples: Examples) -> float:
-        """The same loss without dropout. Every replica gets the same value, so they all stop together."""
+        """The loss without dropout or weights. Every replica gets the same value, so they all stop together."""
         totals = np.zeros(examples.labels.shape[1])
-        for block, heads in self.model.predict(self._texts, examples.rows, self._group):
+        for block, heads in self.model.predict(self._inputs, examples.rows, self._group):
             for head, log_probabilities in enumerate(heads):
                 labels = examples.labels[block, head]
                 labelled = np.flatnonzero(labels >= 0)
@@ -126,10 +131,12 @@ def _add_up(group: Group, own: Gradients) -> Gradients:
     """The sum of the replicas' gradients."""
     # One buffer is one message, and its order of summation cannot depend on which part arrived first.
     dense = {**own.weights, "loss": own.loss}
-    own_rows = dense.pop("embedding")
+    own_rows = dense.pop("embedding", None)
     flat = group.total(tf.concat([tf.reshape(part, [-1]) for part in dense.values()], axis=0), "dense")
     pieces = tf.split(flat, [tf.size(part) for part in dense.values()])
     summed = {name: tf.reshape(piece, tf.shape(dense[name])) for name, piece in zip(dense, pieces, strict=True)}
+    if own_rows is None:
+        return Gradients(summed.pop("loss"), own.words, summed)
 
     # A word that several replicas saw arrives several times, and the optimizer needs it once.
     words, positions = tf.unique(group.concatenate(own.words, "words"))

@@ -8,6 +8,7 @@ import numpy as np
 from pathcoder.arrays import Ints
 from pathcoder.corpus.splits import Fold, Part
 from pathcoder.corpus.store import MISSING, Column
+from pathcoder.methods.phases import frequency_ranks
 
 #: The parts for which a member keeps its outputs, and those of them that are scored.
 PREDICTED: tuple[Part, ...] = ("validation", "calibration", "test", "ood")
@@ -32,6 +33,15 @@ class TaskData:
         still scored, as errors.
         """
         return np.unique(self.labels.codes[self.rows("train")])
+
+    def counts(self, part: Part) -> Ints:
+        """How many of the part's reports each of `classes` has."""
+        return np.bincount(self.learnable(part)[1], minlength=len(self.classes))
+
+    @cached_property
+    def ranks(self) -> Ints:
+        """The frequency rank of each of `classes`, by its training and validation reports."""
+        return frequency_ranks(self.counts("train") + self.counts("validation"))
 
     def learnable(self, part: Part) -> tuple[Ints, Ints]:
         """The part's reports whose label is one of `classes`, and which one."""

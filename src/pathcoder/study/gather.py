@@ -8,16 +8,15 @@ import numpy as np
 
 from pathcoder.arrays import Ints
 from pathcoder.corpus.labels import task_labels
-from pathcoder.corpus.store import Column
+from pathcoder.corpus.store import Column, Corpus
 from pathcoder.evaluate.metrics import f1_scores
 from pathcoder.hashing import derive_seed
 from pathcoder.hdf5 import STRING, read_strings
-from pathcoder.methods.catalog import METHODS
-from pathcoder.methods.combine import Combiner, Output
+from pathcoder.methods.combine import COMBINERS, Combiner, Output
 from pathcoder.progress import progress
-from pathcoder.study.data import SCORED
+from pathcoder.study.data import PREDICTED
 from pathcoder.study.events import append_event
-from pathcoder.study.folder import MEMBER, RESULT, RunFolder
+from pathcoder.study.folder import MEMBER, RESULT, Manifest, RunFolder
 from pathcoder.study.plan import Result
 
 log = logging.getLogger(__name__)
@@ -30,7 +29,7 @@ def gather_results(folder: RunFolder) -> int:
     manifest = folder.read_manifest()
     untrained = {member.name for member in folder.untrained(manifest.plan)}
     missing = [result for result in manifest.plan.results if not folder.result(result.name).exists()]
-    ready = [result for result in missing if untrained.isdisjoint(result.members)]
+    ready = [result for result in missing if untrained.isdisjoint(m.name for m in manifest.plan.networks(result))]
     if len(ready) < len(missing):
         log.warning("%d results wait for untrained networks; run the job again to finish", len(missing) - len(ready))
     if ready:
@@ -38,30 +37,44 @@ def gather_results(folder: RunFolder) -> int:
         labels = {task: task_labels(corpus, task) for task in manifest.job.tasks}
         with progress("gather", len(ready)) as update:
             for done, result in enumerate(ready, 1):
-                _gather(folder, result, labels[result.task], manifest.job.seed)
+                _gather(folder, manifest, corpus, result, labels[result.task])
                 update(done, f"{done}/{len(ready)} results")
         append_event(folder.events, {"event": "gathered", "results": len(ready)})
     log.info("gather: %d new results of %d", len(ready), len(manifest.plan.results))
     return len(ready)
 
 
-def _gather(folder: RunFolder, result: Result, labels: Column, seed: int) -> None:
+def _gather(folder: RunFolder, manifest: Manifest, corpus: Corpus, result: Result, labels: Column) -> None:
+    """A result holds all that a report needs, so that reporting opens no member and no corpus."""
+    job = manifest.job
     with ExitStack() as stack:
-        heads = [stack.enter_context(MEMBER.open(folder.member(name)))["heads"][result.task] for name in result.members]
+        files = {
+            m.name: stack.enter_context(MEMBER.open(folder.member(m.name))) for m in manifest.plan.networks(result)
+        }
+        heads = [files[name]["heads"][result.task] for name in result.members]
         classes = np.searchsorted(labels.values, read_strings(heads[0]["classes"]))
         file = stack.enter_context(RESULT.create(folder.result(result.name)))
-        file.attrs.update(task=result.task, method=result.method, fold=result.fold)
+        file.attrs.update(task=result.task, method=result.method, fold=result.fold, networks=len(files))
+        file.attrs["device_seconds"] = sum(member.attrs["device_seconds"] for member in files.values())
+        file.attrs["devices"] = " and ".join(sorted({member.attrs["device"][:3] for member in files.values()}))
         file.create_dataset("labels", data=labels.values, dtype=STRING)
-        for split in SCORED:
-            if split not in heads[0]:  # k folds hold nothing out, and a registry may lack this task's labels
-                continue
-            rows = heads[0][split]["rows"][:]
-            random = np.random.default_rng(derive_seed(seed, result.fold, result.task, "ties", split))
-            predicted = classes[_combine([head[split] for head in heads], METHODS[result.method].combine, random)]
+        for name, absent in (("training_counts", 0), ("frequency_ranks", -1)):
+            by_label = np.full(len(labels.values), absent, "<i8")
+            by_label[classes] = heads[0][name][:]
+            file[name] = by_label
+
+        # A part may be empty: k folds hold nothing out, and a registry may lack this task's labels.
+        for part in filter(heads[0].__contains__, PREDICTED):
+            members = [head[part] for head in heads]
+            rows = members[0]["rows"][:]
+            random = np.random.default_rng(derive_seed(job.seed, result.fold, result.task, "ties", part))
+            predicted = classes[_combine(members, COMBINERS[job.definition(result.method).combine], random)]
             truth = labels.codes[rows]
-            group = file.create_group(split)
+            group = file.create_group(part)
             group.update(rows=rows, truth=truth.astype("<i4"), predicted=predicted.astype("<i4"))
-            group.attrs.update(f1_scores(truth, predicted)._asdict())
+            group["patients"] = corpus.patient_keys[rows]
+            group["member_scores"] = [f1_scores(truth, classes[member["predicted"][:]]) for member in members]
+            group.attrs.update(f1_scores(truth, predicted)._asdict(), **members[0].attrs)
 
 
 def _combine(members: list[h5py.Group], combine: Combiner, random: np.random.Generator) -> Ints:

@@ -1,5 +1,6 @@
 """What a study computes."""
 
+import re
 from pathlib import Path
 from typing import Literal, Self
 
@@ -11,8 +12,9 @@ from pathcoder.corpus.splits import SplitSettings
 from pathcoder.corpus.synth import SynthSettings
 from pathcoder.corpus.vocabulary import VocabularySettings
 from pathcoder.errors import suggest
-from pathcoder.methods.catalog import METHODS
-from pathcoder.model.settings import ModelSettings, TrainSettings
+from pathcoder.methods.catalog import METHODS, Method
+from pathcoder.methods.phases import ImbalanceSettings
+from pathcoder.model.settings import ModelSettings, StackerSettings, TrainSettings
 from pathcoder.settings import Settings
 
 #: The keys that say where the reports come from. A job has one of them.
@@ -37,6 +39,10 @@ class Job(Settings):
     vocabulary: VocabularySettings = VocabularySettings()
     model: ModelSettings = ModelSettings()
     train: TrainSettings = TrainSettings()
+    imbalance: ImbalanceSettings = ImbalanceSettings()
+    stacker: StackerSettings = StackerSettings()
+    #: The job's own methods. They come before built-in ones, so that a later release cannot take their names.
+    method: dict[str, Method] = Field(default_factory=dict)
 
     @field_validator("reports", "tasks", "methods", "folds", mode="before")
     @classmethod
@@ -50,13 +56,19 @@ class Job(Settings):
             raise ValueError("lists a value twice; remove one")
         return values
 
-    @field_validator("methods")
-    @classmethod
-    def _are_known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        for name in names:
-            if name not in METHODS:
-                raise ValueError(f"there is no method {name!r}; {suggest(name, METHODS)}")
-        return names
+    def definition(self, name: str) -> Method:
+        """The job's own method of this name, or else the built-in one."""
+        return self.method.get(name) or METHODS[name]
+
+    @model_validator(mode="after")
+    def _has_known_methods(self) -> Self:
+        for name in self.method:
+            if not re.fullmatch(r"[A-Za-z][\w-]{0,39}", name, re.ASCII):
+                raise ValueError(f"method: {name!r} is no name for a method; use up to 40 letters, digits and hyphens")
+        for name in self.methods:
+            if name not in METHODS | self.method:
+                raise ValueError(f"methods: there is no method {name!r}; {suggest(name, METHODS | self.method)}")
+        return self
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

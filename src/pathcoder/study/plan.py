@@ -4,6 +4,8 @@ Each piece of work is named by what determines its result. So work that two meth
 second run does only what is missing, and a changed job or corpus never picks up stale results.
 """
 
+from functools import cache, partial
+
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
@@ -12,7 +14,7 @@ from pathcoder.corpus.splits import Splitter
 from pathcoder.corpus.store import Corpus
 from pathcoder.errors import InputError, printable, suggest
 from pathcoder.hashing import digest
-from pathcoder.methods.catalog import METHODS
+from pathcoder.methods.phases import Stage
 from pathcoder.study.data import PREDICTED, TaskData
 from pathcoder.study.job import Job
 
@@ -29,17 +31,22 @@ class _Work(BaseModel):
 
 
 class Member(_Work):
-    """One network to train."""
+    """One network to train: a TextCNN with `stages`, or a stacker of the members named by `inputs`."""
 
+    #: The first of the job's methods that needs it.
+    method: str
     index: int
+    stages: tuple[Stage, ...] = ()
+    inputs: tuple[str, ...] = ()
     classes: int
     training_reports: int
-    #: Tokens read in an epoch. The farm starts with the largest.
+    #: Tokens read in an epoch of each stage. The farm starts with the largest.
     training_tokens: int
     predicted_reports: int
 
     def __str__(self) -> str:
-        return f"{self.task}, fold {printable(self.fold)}, member {self.index + 1}"
+        which = "stacker" if self.inputs else f"member {self.index + 1}"
+        return f"{self.task}, fold {printable(self.fold)}, {self.method} {which}"
 
 
 class Result(_Work):
@@ -53,6 +60,11 @@ class Plan(BaseModel):
     folds: list[str]
     members: list[Member] = []
     results: list[Result] = []
+
+    def networks(self, result: Result) -> list[Member]:
+        """Every network that `result` rests on, a stacker's members included."""
+        used = [member for member in self.members if member.name in result.members]
+        return [member for member in self.members if any(member.name in stacker.inputs for stacker in used)] + used
 
 
 def make_plan(job: Job, corpus: Corpus) -> Plan:
@@ -82,19 +94,35 @@ def _add_work(plan: Plan, job: Job, corpus: Corpus, task: Task, data: TaskData) 
             "(0 with a class seen in training); add reports, raise split.validation, or leave the fold out"
         )
     settings = {key: getattr(job, key).changed() for key in ("split", "vocabulary", "model", "train")}
-    counts = {method: job.members if METHODS[method].ensemble else 1 for method in job.methods}
-    names = [
-        f"{task}-{digest(ALGORITHM, corpus.digest, job.seed, settings, fold, task, index)[:16]}"
-        for index in range(max(counts.values()))
-    ]
-    sizes = {
-        "classes": len(data.classes),
-        "training_reports": len(training),
-        "training_tokens": int(np.minimum(np.diff(corpus.offsets)[training], job.model.max_tokens).sum()),
-        "predicted_reports": sum(len(data.rows(part)) for part in PREDICTED),
-    }
-    plan.members += [Member(name=name, task=task, fold=fold, index=i, **sizes) for i, name in enumerate(names)]
-    for method, count in counts.items():
-        members = tuple(names[:count])
-        name = f"{task}-{method}-{digest(method, members)[:16]}"
-        plan.results.append(Result(name=name, task=task, fold=fold, method=method, members=members))
+    common = ALGORITHM, corpus.digest, job.seed, settings, fold, task
+    lengths, labels = np.minimum(np.diff(corpus.offsets)[training], job.model.max_tokens), data.learnable("train")[1]
+    tokens = cache(lambda stage: int(lengths[stage.select(labels, data.ranks, np.random.default_rng(0))].sum()))
+    member = partial(
+        Member,
+        task=task,
+        fold=fold,
+        classes=len(data.classes),
+        training_reports=len(training),
+        predicted_reports=sum(len(data.rows(part)) for part in PREDICTED),
+    )
+
+    members: dict[str, Member] = {}
+    for method_name in job.methods:
+        method, names = job.definition(method_name), []
+        for index, stages in enumerate(method.recipes(len(data.classes), job.members, job.imbalance)):
+            recipe = [] if stages == (Stage(),) else [stage.changed() for stage in stages]
+            names.append(name := f"{task}-{digest(*common, index, *recipe)[:16]}")
+            cost = sum(map(tokens, stages))
+            members.setdefault(
+                name, member(name=name, method=method_name, index=index, stages=stages, training_tokens=cost)
+            )
+        if method.combine == "stack":
+            name = f"{task}-{digest(names, job.stacker.changed())[:16]}"
+            cost = tokens(Stage())
+            members.setdefault(
+                name, member(name=name, method=method_name, index=0, inputs=tuple(names), training_tokens=cost)
+            )
+            names = [name]
+        name = f"{task}-{method_name}-{digest(method.combine, names)[:16]}"
+        plan.results.append(Result(name=name, task=task, fold=fold, method=method_name, members=tuple(names)))
+    plan.members += members.values()

@@ -50,13 +50,13 @@ def train_missing(world: World, folder: RunFolder, manifest: Manifest, group_siz
         # A rank that gets no task never loads TensorFlow.
         trainer = cache(lambda: _start_rank(stack, world, team, placement, folder, manifest))
         update = stack.enter_context(progress("train", len(members))) if world.rank == 0 else lambda *_: None
-        farm(
-            world,
-            team,
-            costs=[member.training_tokens for member in members],
-            work=lambda task, tell: trainer()(members[task], tell),
-            on_note=_Monitor(folder, members, update).record,
-        )
+        monitor = _Monitor(folder, members, update)
+        for wave in ([m for m in members if not m.inputs], [m for m in members if m.inputs]):  # stackers come last
+
+            def work(task: int, tell: Tell, wave: list[Member] = wave) -> None:
+                trainer()(wave[task], tell)
+
+            farm(world, team, [member.training_tokens for member in wave], work, monitor.record)
 
 
 def _start_rank(
@@ -68,10 +68,16 @@ def _start_rank(
 
     device = claim_device(placement.threads, placement.gpu_slot)
     group = stack.enter_context(horovod_group(team)) if team.size > 1 else ALONE
-    worker = Worker(folder, manifest, device.kernel, group)
+    worker = Worker(folder, manifest, device, group)
 
     def train(member: Member, tell: Tell) -> None:
-        about = {"member": member.name, "task": member.task, "fold": member.fold, "index": member.index}
+        about = {
+            "member": member.name,
+            "task": member.task,
+            "fold": member.fold,
+            "method": member.method,
+            "index": member.index,
+        }
 
         def note(event: Event) -> None:
             tell(event | about | {"rank": world.rank})

@@ -1,0 +1,85 @@
+"""A phase of training: which rows it uses, and with which class weights."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from pathcoder.arrays import Bools, Floats, Ints
+from pathcoder.errors import InputError
+from pathcoder.settings import Settings
+
+#: The paper left out the 50 commonest of 645 classes.
+_LEFT_OUT_SHARE = 50 / 645
+
+
+class ImbalanceSettings(Settings):
+    """The `[imbalance]` table of a job: the numbers that the paper fixed for its corpus, or did not state."""
+
+    #: How many of the commonest classes a "tail" phase leaves out. By default the paper's share of them.
+    left_out: PositiveInt | None = None
+    #: Classes in a frequency group. By default there are `members` groups of near-equal size.
+    group_size: PositiveInt | None = None
+    #: Whether specialists use class weights, in all their phases.
+    specialist_weights: bool = False
+
+    def tail(self, classes: int) -> range:
+        """The frequency ranks that a "tail" phase keeps. Rank 0 is the commonest class."""
+        if self.left_out and self.left_out >= classes:
+            raise InputError(f"imbalance.left_out: {self.left_out} leaves none of a fold's {classes} classes; lower it")
+        return range(self.left_out or min(max(round(_LEFT_OUT_SHARE * classes), 1), classes - 1), classes)
+
+    def groups(self, classes: int, members: int) -> list[range]:
+        """Consecutive frequency ranks. None is empty, so few classes make fewer groups than `members`."""
+        if self.group_size:
+            return [range(classes)[first : first + self.group_size] for first in range(0, classes, self.group_size)]
+        return [range(part[0], part[-1] + 1) for part in np.array_split(np.arange(classes), min(members, classes))]
+
+
+class _Sampling(Settings):
+    #: Cut every class, at random, to the class size at this percentile.
+    cap_percentile: float | None = Field(default=None, gt=0, le=100)
+    #: Class c weighs max(1, ln(N / n_c)), counted over the phase's own rows.
+    weighted: bool = False
+
+
+class Phase(_Sampling):
+    """A phase as a method states it, for any corpus."""
+
+    #: "tail" is all but the commonest classes, and "group" is the member's own frequency group.
+    classes: Literal["all", "tail", "group"] = "all"
+
+
+class Stage(_Sampling):
+    """A phase as one member of one fold runs it."""
+
+    #: Keep the classes from the first of these frequency ranks up to, but not including, the second.
+    ranks: tuple[int, int] | None = None
+
+    def covers(self, ranks: Ints) -> Bools:
+        """Which of these frequency ranks belong to the stage."""
+        first, end = self.ranks or (0, np.inf)
+        return (first <= ranks) & (ranks < end)
+
+    def select(self, labels: Ints, class_ranks: Ints, random: np.random.Generator) -> Ints:
+        """The positions in `labels` of the rows to train on."""
+        chosen = np.flatnonzero(self.covers(class_ranks[labels]))
+        if self.cap_percentile is None:
+            return chosen
+        sizes = np.bincount(labels[chosen])
+        cap = np.rint(np.percentile(sizes[sizes > 0], self.cap_percentile))
+        by_class = chosen[np.lexsort((random.random(len(chosen)), labels[chosen]))]
+        place_in_class = np.arange(len(chosen)) - (np.cumsum(sizes) - sizes)[labels[by_class]]
+        return np.sort(by_class[place_in_class < cap])
+
+    def weights(self, labels: Ints) -> Floats:
+        """The weight of each selected row, given the labels of them all."""
+        if not self.weighted:
+            return np.ones(len(labels))
+        weights: Floats = np.maximum(1, np.log(len(labels) / np.bincount(labels)[labels]))
+        return weights
+
+
+def frequency_ranks(counts: Ints) -> Ints:
+    """Each class's place from the commonest, which is 0. Equal counts keep the order of their codes."""
+    return np.argsort(np.argsort(-counts, kind="stable"))

@@ -1,0 +1,61 @@
+"""The stacker: a multilayer perceptron with ReLU and dropout after each hidden layer."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import numpy as np
+import tensorflow as tf
+
+from pathcoder.arrays import Floats, Ints
+from pathcoder.model.graph import shared_graph
+from pathcoder.model.network import Gradients, Network, Weights, glorot, weighted_loss
+
+#: Gives the float32 features of some rows. The whole input need never be in memory.
+Features = Callable[[Ints], Floats]
+
+
+class MLP(Network[Features]):
+    """Layers of the sizes `widths`, from the input to the one head. Its weights are `layer_I`, `layer_I_bias`."""
+
+    def __init__(self, widths: Sequence[int], dropout: float, seed: int) -> None:
+        random, weights = np.random.default_rng(seed), {}
+        for layer, shape in enumerate(pairwise(widths)):
+            weights[f"layer_{layer}"] = glorot(random, sum(shape), *shape)
+            weights[f"layer_{layer}_bias"] = np.zeros(shape[1], np.float32)
+        super().__init__(weights, dropout, sum(widths[1:-1]))
+
+    def logits(self, inputs: Features, rows: Ints) -> list[tf.Tensor]:
+        return [_logits_graph(weights=self.variables, values=inputs(rows))]
+
+    def gradients(self, inputs: Features, rows: Ints, labels: Ints, loss_weights: Floats, keep: Floats) -> Gradients:
+        gradients: Gradients = _gradients_graph(
+            variables=self.variables,
+            values=inputs(rows),
+            labels=labels.astype(np.int32),
+            loss_weights=loss_weights.astype(np.float32),
+            keep=keep.astype(np.float32),
+        )
+        return gradients
+
+
+def _forward(weights: Weights, values: tf.Tensor, keep: tf.Tensor | None = None) -> tf.Tensor:
+    for layer in range(len(weights) // 2):
+        if layer:
+            values = tf.nn.relu(values)
+            if keep is not None:
+                own, keep = tf.split(keep, [tf.shape(values)[1], -1], axis=1)
+                values *= own
+        values = values @ weights[f"layer_{layer}"] + weights[f"layer_{layer}_bias"]
+    return values
+
+
+_logits_graph = shared_graph(_forward)
+
+
+@shared_graph
+def _gradients_graph(
+    variables: Weights, values: tf.Tensor, labels: tf.Tensor, loss_weights: tf.Tensor, keep: tf.Tensor
+) -> Gradients:
+    with tf.GradientTape() as tape:
+        loss = weighted_loss([_forward(variables, values, keep)], labels, loss_weights)
+    return Gradients(loss, tf.zeros([0], tf.int32), tape.gradient(loss, variables))

@@ -1,0 +1,83 @@
+"""What the trainer needs of a network, and what all networks share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+import tensorflow as tf
+
+from pathcoder.arrays import Floats, Ints
+from pathcoder.model.graph import variable
+from pathcoder.model.group import ALONE, Group, share
+
+#: Reports in a prediction batch. Distinct words, which set a TextCNN's cost, grow much more slowly than reports.
+PREDICT_BATCH = 1024
+
+#: Variables, tensors or arrays by name.
+Weights = dict[str, Any]
+#: Where a network looks its rows up.
+Inputs = TypeVar("Inputs")
+
+
+class Gradients(NamedTuple):
+    """A loss and its gradients. That of `embedding`, if there is one, has one row for each of `words`."""
+
+    loss: tf.Tensor
+    words: tf.Tensor
+    weights: Weights
+
+
+class Network(ABC, Generic[Inputs]):
+    """A classifier with one or more heads, whose `dropped_units` are each dropped at the rate `dropout`."""
+
+    def __init__(self, weights: Mapping[str, Floats], dropout: float, dropped_units: int) -> None:
+        self.variables: Weights = {name: variable(value) for name, value in weights.items()}
+        self.dropout, self.dropped_units = dropout, dropped_units
+
+    @abstractmethod
+    def logits(self, inputs: Inputs, rows: Ints) -> list[tf.Tensor]:
+        """Each head's logits for one batch."""
+
+    @abstractmethod
+    def gradients(self, inputs: Inputs, rows: Ints, labels: Ints, loss_weights: Floats, keep: Floats) -> Gradients:
+        """The gradients of `weighted_loss`.
+
+        `labels` and `loss_weights` have a column for each head. `keep` is dropout's factor for each unit.
+        """
+
+    def predict(self, inputs: Inputs, rows: Ints, group: Group = ALONE) -> Iterator[tuple[slice, list[Floats]]]:
+        """Yield consecutive slices of `rows` with each head's log-probabilities, on every member of `group`."""
+        size = PREDICT_BATCH * group.size
+        for start in range(0, len(rows), size):
+            block = slice(start, min(start + size, len(rows)))
+            heads = self.logits(inputs, rows[block][share(group, rows[block])])
+            yield block, [group.concatenate(tf.nn.log_softmax(head), "outputs").numpy() for head in heads]
+
+    def get_weights(self) -> dict[str, Floats]:
+        """A copy of the weights."""
+        return {name: value.numpy() for name, value in self.variables.items()}
+
+    def set_weights(self, weights: Mapping[str, Floats]) -> None:
+        """Replace the weights with ones that `get_weights` gave."""
+        for name, value in self.variables.items():
+            value.assign(weights[name])
+
+
+def weighted_loss(heads: Sequence[tf.Tensor], labels: tf.Tensor, loss_weights: tf.Tensor) -> tf.Tensor:
+    """The weighted sum of the cross-entropies of every row and head."""
+    losses = [tf.nn.sparse_softmax_cross_entropy_with_logits(labels[:, i], logits) for i, logits in enumerate(heads)]
+    return tf.reduce_sum(tf.stack(losses, axis=1) * loss_weights)
+
+
+def uniform(random: np.random.Generator, limit: float, *shape: int) -> Floats:
+    """Initial weights between `-limit` and `limit`."""
+    values = random.random(shape, np.float32)
+    values *= 2 * limit
+    values -= limit
+    return values
+
+
+def glorot(random: np.random.Generator, fans: int, *shape: int) -> Floats:
+    """Keras's initial weights for a layer whose fan-in and fan-out add up to `fans`."""
+    return uniform(random, (6 / fans) ** 0.5, *shape)
