@@ -29,6 +29,10 @@ find_program() {
 }
 program=${PATHCODER:-$(find_program)}
 
-# Some Slurm versions do not pass sbatch's --cpus-per-task on to srun.
+# The mpich wheel's default transport, UCX, now and then announces itself in a longer line than Slurm's pmi2 reads.
+if [[ -e $(dirname "$program")/mpichversion ]]; then
+  export MPIR_CVAR_CH4_NETMOD=${MPIR_CVAR_CH4_NETMOD:-ofi}
+fi
+# Since Slurm 22.05, srun may not inherit sbatch's --cpus-per-task.
 exec srun --mpi="${SLURM_MPI_TYPE:-pmi2}" --kill-on-bad-exit=1 \
   ${SLURM_CPUS_PER_TASK:+"--cpus-per-task=$SLURM_CPUS_PER_TASK"} "$program" run "$@"
