@@ -1,0 +1,87 @@
+"""F1 scores with their jackknife replicates, from counts by patient group and class."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pathcoder.arrays import Bools, Floats, Ints, Keys
+from pathcoder.evaluate.intervals import GROUPS, Estimate, mean, patient_groups, ratio
+from pathcoder.evaluate.metrics import Scores
+
+#: By the names in `Scores`.
+Estimates = dict[str, Estimate]
+METRICS = Scores._fields
+_DRAWS = 50
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Reports by [patient group, class]: coded rightly as it, truly of it, and coded as it."""
+
+    right: Ints
+    true: Ints
+    predicted: Ints
+
+    @classmethod
+    def of(cls, truth: Ints, predicted: Ints, patients: Keys, classes: int) -> "Tally":
+        cells = patient_groups(patients) * classes
+
+        def count(keys: Ints) -> Ints:
+            return np.bincount(keys, minlength=GROUPS * classes).reshape(GROUPS, classes)
+
+        return cls(count((cells + truth)[truth == predicted]), count(cells + truth), count(cells + predicted))
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.right + other.right, self.true + other.true, self.predicted + other.predicted)
+
+    def __len__(self) -> int:
+        return int(self.true.sum())
+
+    def class_f1(self, label: int) -> Estimate:
+        return ratio(2 * self.right[:, label], self.true[:, label] + self.predicted[:, label])
+
+    def scores(self, chosen: Bools | None = None) -> Estimates:
+        """The scores of all the reports, or of those in the `chosen` groups."""
+        groups, labels, counts = self._cells
+        if chosen is not None:
+            counts = counts * chosen[groups]
+        totals = np.array([np.bincount(labels, row, self.true.shape[1]) for row in counts])
+        # Leaving a group out changes only the classes that it has reports of.
+        terms = _terms(totals)
+        lost = [np.bincount(groups, row, GROUPS) for row in terms[:, labels] - _terms(totals[:, labels] - counts)]
+        micro = ratio(np.bincount(groups, counts[0], GROUPS), np.bincount(groups, counts[1], GROUPS))
+
+        def macro(over: int) -> Estimate:
+            f1, classes = terms[0].sum(), terms[over].sum()
+            with np.errstate(invalid="ignore", divide="ignore"):
+                replicates = np.where(classes > lost[over], (f1 - lost[0]) / (classes - lost[over]), np.nan)
+            return Estimate(float(f1 / classes), replicates, micro.groups)
+
+        return dict(zip(METRICS, (micro, macro(1), macro(2)), strict=True))
+
+    def scores_at_size(self, reports: int) -> Estimates:
+        """The mean scores of random subsets of the patients with about this many reports.
+
+        The subsets depend on nothing but the groups' sizes, so all methods are scored on the same ones.
+        """
+        if reports >= len(self):
+            return self.scores()
+        sizes, random, draws = self.true.sum(axis=1), np.random.default_rng(0), []
+        for _ in range(_DRAWS):
+            order = random.permutation(np.flatnonzero(sizes))
+            chosen = np.zeros(GROUPS, bool)
+            chosen[order[: 1 + np.abs(np.cumsum(sizes[order]) - reports).argmin()]] = True
+            draws.append(self.scores(chosen))
+        return {metric: mean(draw[metric] for draw in draws) for metric in METRICS}
+
+    @cached_property
+    def _cells(self) -> tuple[Ints, Ints, Ints]:
+        groups, labels = np.nonzero(self.true + self.predicted)
+        return groups, labels, np.array([part[groups, labels] for part in (self.right, self.true, self.predicted)])
+
+
+def _terms(counts: Floats | Ints) -> Floats:
+    """For each class: its F1, whether it is true or predicted, and whether it is true."""
+    right, true, predicted = counts
+    return np.array([2 * right / np.maximum(true + predicted, 1), true + predicted > 0, true > 0])
