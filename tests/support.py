@@ -18,7 +18,7 @@ BIN = Path(sys.executable).parent
 
 TINY_JOB = """
 tasks = ["histology", "subsite"]
-methods = ["cnn", "vote", "average"]
+methods = ["cnn", "vote", "average", "specialized"]
 members = 2
 
 [synthetic]

@@ -14,8 +14,7 @@ from pathcoder.corpus.record import Report
 from pathcoder.corpus.store import Corpus
 from pathcoder.corpus.synth import SynthSettings, write_synthetic
 from pathcoder.errors import InputError, PathcoderError
-from pathcoder.report.scores import Tables
-from pathcoder.report.write import write_report
+from pathcoder.report.write import Tables, write_report
 from pathcoder.study.estimate import Estimate, estimate
 from pathcoder.study.folder import Manifest, RunFolder
 from pathcoder.study.gather import gather_results
@@ -117,9 +116,9 @@ def gather(out: Location) -> int:
     return gather_results(RunFolder(Path(out)))
 
 
-def report(out: Location, *, predictions: bool = False) -> Tables:
-    """Write the tables of the run folder `out`."""
-    return write_report(RunFolder(Path(out)), predictions)
+def report(out: Location, *, predictions: bool = False, hide_below: int | None = None) -> Tables:
+    """Write the tables, figures and page of the run folder `out`. `hide_below` overrides the job's setting."""
+    return write_report(RunFolder(Path(out)), predictions, hide_below)
 
 
 def status(out: Location) -> Status:

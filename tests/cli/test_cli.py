@@ -22,7 +22,7 @@ COMMANDS = {
     "run": "job --out --set --group-size --threads --predictions",
     "status": "folder --json",
     "gather": "folder",
-    "report": "folder --predictions",
+    "report": "folder --predictions --hide-below",
     "bench": "--json --threads",
 }
 

@@ -2,6 +2,7 @@ import pytest
 from support import ROOT
 
 from pathcoder.api import InputError, load_job
+from pathcoder.methods.catalog import METHODS
 
 
 @pytest.fixture
@@ -34,6 +35,12 @@ def test_overrides_take_bare_values_and_toml(job_file):
     assert (job.folds, job.methods) == (("2019", "x"), ("vote",))
 
 
+def test_the_published_job_is_every_method_at_the_defaults(job_file):
+    published = load_job("imbalance", [f"reports={job_file.parent / 'a.csv'}"])
+    assert published == load_job(job_file, [f"methods={','.join(METHODS)}"])
+    assert load_job("demo").methods == published.methods
+
+
 @pytest.mark.parametrize("path", sorted((ROOT / "jobs").glob("*.toml")), ids=lambda path: path.stem)
 def test_our_jobs_are_built_in(path):
     assert load_job(path.stem, ["reports=a.csv"]) == load_job(path, ["reports=a.csv"])
@@ -57,6 +64,11 @@ def test_our_jobs_are_built_in(path):
         ("[split]\nk = 5\nhold_out = 'year'", "k replaces hold_out"),
         ("[split]\ncalibration = 0.8", "nothing to train on"),
         ("[read]\nencoding = 'klingon'", "not a text encoding"),
+        (
+            "[method.x]\nphases = [{weighed = true}]",
+            r"method\.x\.phases\.weighed: unknown key; did you mean 'weighted'",
+        ),
+        ("[method.'../x']", "no name for a method"),
         ("members = = 3", "not valid TOML.*line 2"),
     ],
 )

@@ -15,23 +15,28 @@ from pathcoder.study.events import read_events
 
 
 def tables(folder):
-    return {path.name: path.read_bytes() for path in (folder / "tables").iterdir()}
+    """All but the one that holds timings."""
+    return {path.name: path.read_bytes() for path in (folder / "tables").iterdir() if path.stem != "cost"}
 
 
 def started(folder):
     return [event for event in read_events(folder / "events.jsonl") if event["event"] == "started"]
 
 
-def losses(folder, epoch=None):
+def is_first(epoch):
+    return (epoch["method"], epoch["phase"], epoch["number"]) == ("cnn", 0, 1)
+
+
+def losses(folder, first=False):
     events = [event for event in read_events(folder / "events.jsonl") if event["event"] == "epoch"]
-    return {(e["member"], e["number"]): e["validation_loss"] for e in events if epoch in (None, e["number"])}
+    return {(e["member"], e["phase"], e["number"]): e["validation_loss"] for e in events if not first or is_first(e)}
 
 
 def test_three_ranks_give_the_tables_of_one(tiny_job, reference_run, tmp_path):
     done = pathcoder("run", tiny_job, "--out", tmp_path, "--threads", 1, "--predictions", ranks=3)
     assert tables(tmp_path) == tables(reference_run)
     assert losses(tmp_path) == losses(reference_run)
-    assert len(started(tmp_path)) == 8
+    assert len(started(tmp_path)) == 20
     assert {event["rank"] for event in started(tmp_path)} == {0, 1, 2}
     assert done.stdout.count("OOD micro F1") == 1
 
@@ -60,7 +65,7 @@ def test_bad_input_under_mpi_is_one_line(tiny_job, tmp_path):
 
 def assert_trained_in_groups(folder, reference_run, leaders):
     """Sums are taken in another order, so only the first epoch is held to the lone rank's."""
-    assert losses(folder, epoch=1) == pytest.approx(losses(reference_run, epoch=1), abs=1e-3)
+    assert losses(folder, first=True) == pytest.approx(losses(reference_run, first=True), abs=1e-3)
     assert {event["rank"] for event in started(folder)} == leaders
     ours, alone = (pd.read_csv(run / "tables" / "scores.csv") for run in (folder, reference_run))
     assert ours["n"].tolist() == alone["n"].tolist()

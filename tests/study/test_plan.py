@@ -26,6 +26,19 @@ def test_methods_share_their_members(corpus):
     assert names(corpus, tasks=["subsite"], folds=["B"]) < names(corpus) < names(corpus, methods=["vote"], members=2)
 
 
+def test_a_stacker_is_named_by_its_members_and_its_settings(corpus):
+    one = {"methods": ["specialized"], "members": 3, "tasks": ["histology"], "folds": ["A"]}
+    *specialists, stacker = plan(corpus, **one).members
+    assert stacker.inputs == tuple(member.name for member in specialists)
+    assert names(corpus, **one) - names(corpus, **one, stacker={"dropout": 0.1}) == {stacker.name}
+    assert names(corpus, **one).isdisjoint(names(corpus, **one, imbalance={"group_size": 3}))
+
+
+def test_a_users_method_shares_the_networks_that_it_can(corpus):
+    own = {"method": {"stacked": {"combine": "stack"}}, "members": 3, "tasks": ["histology"], "folds": ["A"]}
+    assert len(names(corpus, methods=["vote", "stacked"], **own)) == 3 + 1
+
+
 def test_names_never_change_and_ignore_defaults(corpus):
     """Stored runs depend on this name. If training itself changes, raise `ALGORITHM`."""
     assert names(corpus, tasks=["histology"], folds=["A"], model={"filters": 300}, seed=0) == {

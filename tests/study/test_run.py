@@ -10,6 +10,7 @@ from sklearn.metrics import f1_score
 from support import open_to_others, pathcoder
 
 from pathcoder import api
+from pathcoder.methods.catalog import METHODS
 from pathcoder.study.events import read_events
 
 
@@ -36,7 +37,7 @@ def run_on(table, job, folder, *overrides):
 def test_scores_follow_from_the_predictions(reference_run):
     scores = pd.read_csv(reference_run / "tables" / "scores.csv")
     assert list(scores.columns[:7]) == ["task", "method", "fold", "split", "n", "micro_f1", "macro_f1"]
-    assert len(scores) == 2 * 3 * 2 * 2
+    assert len(scores) == 2 * 4 * 2 * 2
     groups = predictions(reference_run).groupby(["task", "method", "fold", "split"])
     for row in scores.itertuples():
         rows = groups.get_group((row.task, row.method, row.fold, row.split))
@@ -59,7 +60,7 @@ def test_the_folder_is_private_and_says_what_made_it(reference_run):
         len(
             {event["validation_loss"] for event in read_events(reference_run / "events.jsonl") if "best_epoch" in event}
         )
-        == 8
+        == 20
     )
 
 
@@ -114,16 +115,19 @@ def test_one_registry_with_k_folds_keeps_every_class(tiny_job, reports, tmp_path
     assert "8001" in classes
 
 
-def test_users_names_stay_text_and_their_reports_stay_out(tiny_job, reports, tmp_path):
-    reports["=<b>"] = reports["registry"].map({"R1": "=1+1", "R2": "../x"})
-    reports["report_id"] = "@" + reports["report_id"]
-    reports["text"] += " secretword"
-    folder = tmp_path / "run"
-    run_on(reports, tiny_job, folder, "split.hold_out==<b>")
-    assert set(pd.read_csv(folder / "tables" / "scores.csv")["fold"]) == {"'=1+1", "../x"}
-    assert predictions(folder)["report_id"].str.startswith("'@").all()
-    assert "<b>" not in (folder / "tables" / "summary.md").read_text()
-    assert [path.parent.name for path in folder.rglob("*.*") if b"secretword" in path.read_bytes()] == ["corpora"]
+def test_every_method_runs_and_a_job_can_add_one(tiny_job, reports, tmp_path):
+    """Among the classes are one with a single training report, and one that only the held-out registry has."""
+    reports.loc[reports.index[reports["registry"] == "R2"][:12], "histology"] = [f"80{i:02}" for i in range(12)]
+    reports.loc[reports.index[reports["registry"] == "R1"][0], "histology"] = "9998"
+    own = "method.mine = {phases = [{cap_percentile = 75, weighted = true}], combine = 'stack'}"
+    overrides = "folds=R1", "members=4", f"methods={','.join(METHODS)},mine", own, "stacker.rows=validation"
+    tables = run_on(reports, tiny_job, tmp_path / "run", *overrides)
+    assert tables.summary["method"].unique().tolist() == [*METHODS, "mine"]
+    assert tables.summary.query("split == 'ood'")["micro_f1"].between(0.1, 1).all()
+    assert tables["cost"]["networks"].tolist() == [1] * 7 + [4, 4, 5, 5]
+    assert len(list((tmp_path / "run").glob("members/*"))) == 7 + 3 + 5 + 5
+    assert tables["per_class"].query("`class` == '9998'")["f1"].tolist() == [0] * 11
+    assert tables["undersampling"]["method"].nunique() == 5
 
 
 def test_a_replaced_corpus_is_noticed(tiny_job, finished_run, reports, tmp_path):
@@ -142,7 +146,7 @@ def test_an_existing_folder_is_closed_and_a_shared_one_refused(tiny_job, finishe
 
 
 def test_a_failure_shows_in_the_status(tiny_job, tmp_path):
-    with pytest.raises(api.PathcoderError, match=r"fold R\d, member 1: the loss became"):
+    with pytest.raises(api.PathcoderError, match=r"fold R\d, \w+ member \d: the loss became"):
         api.run(tiny_job, tmp_path / "run", overrides=["train.learning_rate=1e30"])
     status = api.status(tmp_path / "run")
     assert (status.done, status.members_done, len(status.failures)) == (False, 0, 1)

@@ -12,7 +12,7 @@ from pathcoder.cli.text import print_grid
 from pathcoder.errors import printable
 
 if TYPE_CHECKING:
-    from pathcoder.report.scores import Tables
+    from pathcoder.report.write import Tables
 
 JobFile = Annotated[str, typer.Argument(metavar="JOB", help="A job file, or a built-in job such as demo.")]
 Folder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
@@ -28,11 +28,9 @@ def plan(job: JobFile, out: Out = None, overrides: Overrides = None) -> None:
     outlook = api.plan(job, _folder(job, out), overrides=overrides or ())
     planned, missing = (Counter((m.task, m.fold) for m in members) for members in (outlook.members, outlook.missing))
     rows = [["task", "fold", "training reports", "classes", "networks", "done"]]
-    for member in outlook.members:
-        if member.index == 0:
-            key = member.task, member.fold
-            counts = member.training_reports, member.classes, planned[key], planned[key] - missing[key]
-            rows.append([*key, *(f"{count:,}" for count in counts)])
+    for key, member in {(member.task, member.fold): member for member in outlook.members}.items():
+        counts = member.training_reports, member.classes, planned[key], planned[key] - missing[key]
+        rows.append([*key, *(f"{count:,}" for count in counts)])
     print_grid(rows)
     cost = outlook.estimate
     print(f"\n{len(outlook.missing)} of {len(outlook.members)} networks to train.")
@@ -51,7 +49,7 @@ def run(
     threads: Annotated[int | None, typer.Option(help="Threads a rank; by default its share of the cores.")] = None,
     predictions: Predictions = False,
 ) -> None:
-    """Do every missing step through to the tables, alone or under an MPI launcher."""
+    """Do every missing step through to the report, alone or under an MPI launcher."""
     from pathcoder import api
 
     folder = _folder(job, out)
@@ -86,11 +84,15 @@ def gather(folder: Folder) -> None:
     api.gather(folder)
 
 
-def report(folder: Folder, predictions: Predictions = False) -> None:
-    """Write a run's tables, and print the mean over the folds."""
+def report(
+    folder: Folder,
+    predictions: Predictions = False,
+    hide_below: Annotated[int | None, typer.Option(metavar="N", help="Hide counts below N, for publication.")] = None,
+) -> None:
+    """Write a run's tables, figures and page, and print the mean over the folds."""
     from pathcoder import api
 
-    _print_tables(api.report(folder, predictions=predictions), folder)
+    _print_tables(api.report(folder, predictions=predictions, hide_below=hide_below), folder)
 
 
 def _folder(job: str, out: Path | None) -> Path:
@@ -102,4 +104,4 @@ def _print_tables(tables: "Tables", folder: Path) -> None:
 
     print(f"{printable(tables.title)}\n")
     print_grid(tables.grid())
-    print(f"\nTables are in {RunFolder(folder).scores.parent}")
+    print(f"\nThe full report is {RunFolder(folder).page}")

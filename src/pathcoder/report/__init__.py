@@ -1,1 +1,1 @@
-"""The tables of a run."""
+"""From a run's results to its tables, figures and page."""

@@ -1,48 +1,83 @@
-"""The report step: writes `tables/`."""
+"""The report step: writes `tables/`, `figures/` and `report.html`."""
 
-import csv
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-import numpy as np
+import pandas as pd
 
-from pathcoder.files import atomic_text
-from pathcoder.hdf5 import read_strings
-from pathcoder.progress import progress
-from pathcoder.report.escape import markdown_text, spreadsheet_text
-from pathcoder.report.scores import Tables, gathered_results, score_tables
-from pathcoder.study.data import SCORED
-from pathcoder.study.folder import RESULT, Manifest, RunFolder
+from pathcoder.errors import InputError
+from pathcoder.files import atomic
+from pathcoder.report.class_tables import class_tables
+from pathcoder.report.formats import as_csv, as_latex, as_markdown
+from pathcoder.report.measure import Study, measure_study
+from pathcoder.report.predictions import write_predictions
+from pathcoder.report.score_tables import score_tables
+from pathcoder.report.table import Table
+from pathcoder.study.folder import RunFolder
 
 
-def write_report(folder: RunFolder, predictions: bool) -> Tables:
-    """Write the tables of the results that exist. Predictions, once asked for, are kept in step with them."""
+@dataclass(frozen=True)
+class Tables:
+    """A run's tables. `title` says how they were made, and whether the reports are synthetic."""
+
+    title: str
+    _tables: dict[str, Table]
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        """The contents of `tables/NAME.csv`."""
+        return self._tables[name].frame()
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._tables)
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        return self["scores"]
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        return self["summary"]
+
+    def grid(self) -> list[list[str]]:
+        """The summary without its intervals, header first. A mean that lacks a fold says so."""
+        return replace(self._tables["summary"], shown=("micro_f1", "macro_f1"), intervals=False).view()
+
+
+def write_report(folder: RunFolder, predictions: bool = False, hide_below: int | None = None) -> Tables:
+    """Report on the results that exist. Predictions, once asked for, are kept in step with them."""
+    from pathcoder.report.figures import draw_figures  # slow to import, and only one rank of a job reports
+    from pathcoder.report.page import render_page
+
+    if hide_below is not None and hide_below < 0:
+        raise InputError(f"--hide-below {hide_below}: give the smallest count to show, or 0 to show all")
     manifest = folder.read_manifest()
-    tables = score_tables(folder, manifest)
+    hide_below = manifest.job.report.hide_below if hide_below is None else hide_below
+    study = measure_study(folder, manifest)
+    tables = {table.name: _finish(table, study, hide_below) for table in (*score_tables(study), *class_tables(study))}
+    pictures = list(draw_figures(tables, manifest.synthetic, len(manifest.plan.folds)))
+
+    files: dict[Path, bytes] = {folder.page: render_page(study, tables, pictures, hide_below).encode()}
+    for table in tables.values():
+        for suffix, render in (("csv", as_csv), ("md", as_markdown), ("tex", as_latex)):
+            files[folder.table(table.name, suffix)] = render(table).encode()
+    for picture in pictures:
+        files |= {folder.figure(picture.name, "png"): picture.png, folder.figure(picture.name, "pdf"): picture.pdf}
+
     if predictions or folder.predictions.exists():
-        _write_predictions(folder, manifest)
-    header, *rows = tables.grid()
-    with atomic_text(folder.summary_markdown) as stream:
-        stream.write(f"{markdown_text(tables.title)}\n\n")
-        for cells in (header, ["---", "---", *["---:"] * (len(header) - 2)], *rows):
-            stream.write(f"| {' | '.join(cells)} |\n")
-    scores = tables.scores.assign(fold=tables.scores["fold"].map(spreadsheet_text))
-    for path, table in ((folder.summary, tables.summary), (folder.scores, scores)):
-        with atomic_text(path) as stream:
-            table.to_csv(stream, index=False, lineterminator="\n")
-    return tables
+        write_predictions(folder, manifest)
+    with folder.reporting(files, complete=not any(study.missing_folds(*key) for key in study.measures)):
+        for path, content in files.items():
+            with atomic(path) as partial:
+                partial.write_bytes(content)
+    kind = "Synthetic reports: mean" if manifest.synthetic else "Mean"
+    return Tables(f"{kind} of {len(manifest.plan.folds)} fold(s), {study.design}", tables)
 
 
-def _write_predictions(folder: RunFolder, manifest: Manifest) -> None:
-    ids = np.array([spreadsheet_text(name) for name in folder.open_corpus(manifest).ids("report_id")], object)
-    results = gathered_results(folder, manifest)
-    with atomic_text(folder.predictions) as stream, progress("predictions", len(results)) as update:
-        writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(["report_id", "task", "method", "fold", "split", "truth", "predicted"])
-        for done, result in enumerate(results, 1):
-            with RESULT.open(folder.result(result.name)) as file:
-                labels = np.array(read_strings(file["labels"]), object)
-                for split in filter(file.__contains__, SCORED):
-                    where = result.task, result.method, spreadsheet_text(result.fold), split
-                    rows, truth, predicted = (file[split][name][:] for name in ("rows", "truth", "predicted"))
-                    columns = zip(ids[rows], labels[truth], labels[predicted], strict=True)
-                    writer.writerows((report, *where, *codes) for report, *codes in columns)
-            update(done, f"{done}/{len(results)} results")
+def _finish(table: Table, study: Study, hide_below: int) -> Table:
+    """Each file of a table travels alone, so each says what a reader must know of the whole run."""
+    synthetic = study.manifest.synthetic
+    unfinished = any(study.missing_folds(*key) for key in study.measures)
+    note = table.note + " The run is unfinished, so rows or folds may be missing." * unfinished
+    title = table.title + " (synthetic reports)" * synthetic
+    return replace(table, title=title, note=note, data=table.data.assign(synthetic=synthetic)).hiding(hide_below)

@@ -4,11 +4,12 @@ import json
 import logging
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from pathcoder.corpus.store import Corpus
 from pathcoder.errors import InputError
@@ -22,7 +23,6 @@ log = logging.getLogger(__name__)
 RUN_VERSION = 1
 MEMBER = Format("member", version=1, remedy="delete it and run the job again")
 RESULT = Format("result", version=1, remedy="delete it and run `pathcoder gather`")
-_TABLES = ("scores.csv", "summary.csv", "summary.md", "predictions.csv.gz")
 
 
 class Manifest(BaseModel):
@@ -38,12 +38,25 @@ class Manifest(BaseModel):
     plan: Plan
 
 
+class _ReportIndex(BaseModel):
+    files: list[Annotated[str, Field(pattern=r"^(tables/|figures/)?[\w-]+\.\w+$")]] = []
+    complete: bool = False
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.manifest_file = path / "run.json"
         self.events = path / "events.jsonl"
-        self.scores, self.summary, self.summary_markdown, self.predictions = (path / "tables" / t for t in _TABLES)
+        self.page = path / "report.html"
+        self.predictions = self.table("predictions", "csv.gz")
+        self._report_index = path / "report.json"
+
+    def table(self, name: str, suffix: str) -> Path:
+        return self.path / "tables" / f"{name}.{suffix}"
+
+    def figure(self, name: str, suffix: str) -> Path:
+        return self.path / "figures" / f"{name}.{suffix}"
 
     def corpus(self, key: str) -> Path:
         return self.path / "corpora" / f"{key}.h5"
@@ -84,12 +97,40 @@ class RunFolder:
             log.info("%s: closed to other users, since a run folder can rebuild the reports", self.path)
 
     def write_manifest(self, manifest: Manifest) -> None:
-        """Record the job. Tables of a different one are removed; its members and results stay, for its return."""
+        """Record the job. The report of a different one is removed; its members and results stay, for its return."""
         if self.manifest_file.exists() and self.read_manifest().plan.results != manifest.plan.results:
-            for table in _TABLES:
-                (self.scores.parent / table).unlink(missing_ok=True)
-        with atomic_text(self.manifest_file) as stream:
-            stream.write(manifest.model_dump_json(indent=1) + "\n")
+            self._remove_report()
+            self.predictions.unlink(missing_ok=True)
+        self._write(self.manifest_file, manifest)
+
+    @contextmanager
+    def reporting(self, files: Collection[Path], complete: bool) -> Iterator[None]:
+        """Make way for a report of these files. They are listed, so that a later one removes nothing of the user's."""
+        self._remove_report()
+        index = _ReportIndex(files=[str(path.relative_to(self.path)) for path in files])
+        self._write(self._report_index, index)
+        yield
+        self._write(self._report_index, _ReportIndex(files=index.files, complete=complete))
+
+    def is_reported(self) -> bool:
+        """Whether there is a report of all the job's results."""
+        return self._read_report_index().complete
+
+    def _read_report_index(self) -> _ReportIndex:
+        try:
+            return _ReportIndex.model_validate_json(self._report_index.read_bytes())
+        except (OSError, ValidationError):
+            return _ReportIndex()
+
+    def _remove_report(self) -> None:
+        for name in self._read_report_index().files:
+            (self.path / name).unlink(missing_ok=True)
+        self._report_index.unlink(missing_ok=True)
+
+    @staticmethod
+    def _write(path: Path, record: BaseModel) -> None:
+        with atomic_text(path) as stream:
+            stream.write(record.model_dump_json(indent=1) + "\n")
 
     def read_manifest(self) -> Manifest:
         path = self.manifest_file

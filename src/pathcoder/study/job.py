@@ -21,6 +21,13 @@ from pathcoder.settings import Settings
 SOURCES = ("reports", "corpus", "synthetic")
 
 
+class ReportSettings(Settings):
+    """The `[report]` table of a job."""
+
+    #: Counts below this are hidden in every table, figure and page, for publication.
+    hide_below: NonNegativeInt = 0
+
+
 class Job(Settings):
     """The contents of a job file; `docs/jobs.md` describes each key."""
 
@@ -41,6 +48,7 @@ class Job(Settings):
     train: TrainSettings = TrainSettings()
     imbalance: ImbalanceSettings = ImbalanceSettings()
     stacker: StackerSettings = StackerSettings()
+    report: ReportSettings = ReportSettings()
     #: The job's own methods. They come before built-in ones, so that a later release cannot take their names.
     method: dict[str, Method] = Field(default_factory=dict)
 

@@ -62,12 +62,13 @@ def explain(error: ValidationError, settings: type[BaseModel]) -> tuple[str, str
 
 def _suggest_key(settings: type[BaseModel], names: list[str]) -> str:
     *parents, wrong = names
-    for name, table in _tables(settings).items():
-        if wrong in table.model_fields:
-            return f"it belongs under [{name}]"
-    if wrong in settings.model_fields:
+    own = settings
+    for name in parents:  # the name of a user's method is no key, and is passed over
+        own = _tables(own).get(name, own)
+    if own is not settings and wrong in settings.model_fields:
         return "it belongs at the top, before any [table]"
-    return suggest(wrong, (_tables(settings)[parents[0]] if parents else settings).model_fields)
+    homes = [f"[{name}]" for name, table in _tables(settings).items() if wrong in table.model_fields]
+    return f"it belongs under {' or '.join(homes)}" if homes else suggest(wrong, own.model_fields)
 
 
 def _tables(settings: type[BaseModel]) -> dict[str, type[BaseModel]]:

@@ -36,7 +36,7 @@ def run_status(folder: RunFolder) -> Status:
 
     results_done = sum(folder.result(result.name).exists() for result in plan.results)
     return Status(
-        done=not untrained and results_done == len(plan.results) and folder.scores.exists(),
+        done=not untrained and results_done == len(plan.results) and folder.is_reported(),
         members=len(plan.members),
         members_done=len(plan.members) - len(untrained),
         results=len(plan.results),

@@ -1,0 +1,147 @@
+"""The tables about classes: how they are distributed, how that shifts, and how each is scored."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from pathcoder.report.measure import UNSEEN, Profile, Study
+from pathcoder.report.score_tables import coverage
+from pathcoder.report.table import Row, Table, columns
+
+_CONFUSIONS = 10
+
+
+def class_tables(study: Study) -> Iterator[Table]:
+    tables = _registries(study), _shift(study), _shares(study), _groups(study), _per_class(study), _confusions(study)
+    return (table for table in tables if not table.data.empty)
+
+
+def _profiles(study: Study) -> Iterator[tuple[Row, Profile]]:
+    for task in study.manifest.job.tasks:
+        for fold in study.manifest.plan.folds:
+            if (task, fold) in study.profiles:
+                yield {"task": task, "fold": fold}, study.profiles[task, fold]
+
+
+def _registries(study: Study) -> Table:
+    rows = []
+    for where, profile in _profiles(study):
+        sizes = profile.held_out[profile.held_out > 0]
+        row = {"n": sizes.sum(), "patients": profile.held_out_patients, "classes": len(sizes)}
+        row |= {"largest_class": sizes.max(), "smallest_class": sizes.min(), "imbalance": sizes.max() / sizes.min()}
+        rows.append(where | row)
+    return Table(
+        "registries",
+        "Sizes and imbalance",
+        "The labelled reports that each fold holds out. Imbalance is the largest class over the smallest.",
+        pd.DataFrame(rows),
+        keys=("task", "fold"),
+        shown=("n", "patients", "classes", "largest_class", "smallest_class", "imbalance"),
+        counts={"n": (), "patients": (), "largest_class": ["imbalance"], "smallest_class": ["imbalance"]},
+    )
+
+
+def _shift(study: Study) -> Table:
+    rows = []
+    for where, profile in _profiles(study):
+        training, held_out = profile.training, profile.held_out
+        unseen = held_out[(training == 0) & (held_out > 0)]
+        row = {"class_shift": np.abs(training / training.sum() - held_out / held_out.sum()).sum() / 2}
+        row |= {"unseen_classes": len(unseen), "unseen_reports": unseen.sum()}
+        rates = {f"unknown_words_{split}": profile.unknown_word_rates.get(split, np.nan) for split in study.splits}
+        rows.append(where | row | rates)
+    data = pd.DataFrame(rows)
+    note = (
+        "Class shift is the total variation distance between the training and held-out class shares: 0 if they are "
+        "equal, 1 if they have no class in common. An unseen class has no training report, so all its reports are "
+        "errors. Unknown words is the share of tokens outside the fold's vocabulary."
+    )
+    return Table("shift", "Shift", note, data, ("task", "fold"), list(data.columns[2:]), counts={"unseen_reports": ()})
+
+
+def _shares(study: Study) -> Table:
+    rows = [
+        where
+        | {"class": name, "training": training, "training_share": training / profile.training.sum()}
+        | {"held_out": held_out, "held_out_share": held_out / profile.held_out.sum()}
+        for where, profile in _profiles(study)
+        for name, training, held_out in zip(profile.labels, profile.training, profile.held_out, strict=True)
+        if training or held_out
+    ]
+    return Table(
+        "class_shares",
+        "Class shares",
+        "Each class's reports in each fold's training rows and held-out rows.",
+        pd.DataFrame(rows),
+        keys=("task", "fold", "class"),
+        shown=("training", "training_share", "held_out", "held_out_share"),
+        counts={"training": ["training_share"], "held_out": ["held_out_share"]},
+    )
+
+
+def _groups(study: Study) -> Table:
+    rows = [
+        {"task": task, "method": method, "split": split, "group": "unseen" if group == UNSEEN else str(group)}
+        | coverage(study, len(measures.scores[split]))
+        | {"n": reports, **columns(["micro_f1"], {"micro_f1": estimate})}
+        for (task, method), measures in study.measures.items()
+        for split, groups in measures.frequency_groups.items()
+        for group, (reports, estimate) in groups.items()
+    ]
+    return Table(
+        "frequency_groups",
+        "Micro F1 by frequency group",
+        "Each fold's classes are ranked by their training and validation reports and cut into groups; group 1 is "
+        "the commonest. Folds are pooled.",
+        pd.DataFrame(rows),
+        keys=("task", "method", "group"),
+        shown=("n", "micro_f1"),
+        across="split",
+        counts={"n": ["micro_f1"]},
+    )
+
+
+def _per_class(study: Study) -> Table:
+    rows = [
+        {"task": task, "method": method, "split": split, "class": name}
+        | coverage(study, len(measures.scores[split]))
+        | {"support": support, **columns(["f1"], {"f1": estimate})}
+        for (task, method), measures in study.measures.items()
+        for split, classes in measures.classes.items()
+        for name, (support, estimate) in classes.items()
+    ]
+    return Table(
+        "per_class",
+        "F1 by class",
+        "Folds are pooled, so a report counts once for each fold that tests it. The CSV has the intervals.",
+        pd.DataFrame(rows),
+        keys=("task", "split", "class", "support"),
+        shown=["f1"],
+        across="method",
+        intervals=False,
+        counts={"support": ["f1"]},
+    )
+
+
+def _confusions(study: Study) -> Table:
+    rows = []
+    for (task, method), measures in study.measures.items():
+        for split, pairs in measures.confusions.items():
+            for (truth, predicted), reports in sorted(pairs.items(), key=lambda item: (-item[1], item[0]))[
+                :_CONFUSIONS
+            ]:
+                where = {"task": task, "method": method, "split": split, "truth": truth, "predicted": predicted}
+                share = reports / measures.classes[split][truth][0]
+                rows.append(
+                    where | coverage(study, len(measures.scores[split])) | {"n": reports, "share_of_class": share}
+                )
+    return Table(
+        "confusions",
+        "Commonest confusions",
+        f"Each method's {_CONFUSIONS} commonest errors, with the folds pooled.",
+        pd.DataFrame(rows),
+        keys=("task", "method", "split", "truth", "predicted"),
+        shown=("n", "share_of_class"),
+        counts={"n": ["share_of_class"]},
+    )

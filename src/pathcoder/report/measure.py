@@ -1,0 +1,198 @@
+"""Reads a run's results once, and keeps the small summaries that every table is made from."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import reduce
+from itertools import product
+from operator import add
+from typing import NamedTuple
+
+import h5py
+import numpy as np
+
+from pathcoder.arrays import Floats, Ints
+from pathcoder.errors import InputError
+from pathcoder.evaluate.intervals import Estimate, mean, ratio
+from pathcoder.evaluate.tally import METRICS, Estimates, Tally
+from pathcoder.hdf5 import read_strings
+from pathcoder.progress import progress
+from pathcoder.study.data import PREDICTED, SCORED
+from pathcoder.study.folder import RESULT, Manifest, RunFolder
+from pathcoder.study.job import Job
+from pathcoder.study.plan import Result
+
+#: The frequency group of the classes that a fold has no training report of.
+UNSEEN = 0
+
+
+class Scored(NamedTuple):
+    n: int
+    estimates: Estimates
+
+
+#: By fold.
+Folds = dict[str, Scored]
+
+
+def fold_mean(folds: Folds) -> Estimates:
+    """Empty if there is no fold."""
+    return {metric: mean(fold.estimates[metric] for fold in folds.values()) for metric in METRICS if folds}
+
+
+def paired(left: Folds, right: Folds) -> Folds:
+    """`left` minus `right`, in the folds that both have."""
+    return {
+        name: Scored(fold.n, {metric: fold.estimates[metric] - right[name].estimates[metric] for metric in METRICS})
+        for name, fold in left.items()
+        if name in right
+    }
+
+
+@dataclass
+class Measures:
+    """One method on one task. A dict is by split, unless it is `Folds`."""
+
+    folds: list[str] = field(default_factory=list)
+    scores: dict[str, Folds] = field(default_factory=lambda: defaultdict(dict))
+    without_commonest: dict[str, Folds] = field(default_factory=lambda: defaultdict(dict))
+    #: Test minus OOD, after the larger is cut to the size of the smaller.
+    matched_gap: Folds = field(default_factory=dict)
+    #: Each fold's [member, metric].
+    member_scores: dict[str, list[Floats]] = field(default_factory=lambda: defaultdict(list))
+    #: These three pool the folds. The first two give the reports and the score of each class or group.
+    classes: dict[str, dict[str, tuple[int, Estimate]]] = field(default_factory=dict)
+    frequency_groups: dict[str, dict[int, tuple[int, Estimate]]] = field(default_factory=dict)
+    confusions: dict[str, Counter[tuple[str, str]]] = field(default_factory=lambda: defaultdict(Counter))
+    networks: int = 0
+    device_seconds: float = 0.0
+    devices: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One fold's reports for one task, whatever the method. Counts are by `labels`."""
+
+    labels: list[str]
+    training: Ints
+    held_out: Ints
+    held_out_patients: int
+    unknown_word_rates: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that is known of a run. Methods that have no result yet are present, and empty."""
+
+    manifest: Manifest
+    #: By task and method.
+    measures: dict[tuple[str, str], Measures]
+    #: By task and fold.
+    profiles: dict[tuple[str, str], Profile]
+
+    @property
+    def splits(self) -> tuple[str, ...]:
+        """The scored splits. The last is the one that a fold holds out."""
+        return ("test",) if self.manifest.job.split.k else SCORED
+
+    @property
+    def design(self) -> str:
+        split = self.manifest.job.split
+        return f"{split.k}-fold cross-validation" if split.k else f"one {split.hold_out} held out at a time"
+
+    def missing_folds(self, task: str, method: str) -> list[str]:
+        return [fold for fold in self.manifest.plan.folds if fold not in self.measures[task, method].folds]
+
+
+def gathered_results(folder: RunFolder, manifest: Manifest) -> list[Result]:
+    """The results that exist, by task, method and fold in the job's order."""
+    job = manifest.job
+    results = [result for result in manifest.plan.results if folder.result(result.name).exists()]
+    if not results:
+        raise InputError(f"{folder.path}: has no results yet; let the job run, or run `pathcoder gather` first")
+    return sorted(results, key=lambda result: (job.tasks.index(result.task), job.methods.index(result.method)))
+
+
+def measure_study(folder: RunFolder, manifest: Manifest) -> Study:
+    job, results, study = manifest.job, gathered_results(folder, manifest), Study(manifest, {}, {})
+    with progress("report", len(job.tasks) * len(job.methods)) as update:
+        for task, method in product(job.tasks, job.methods):
+            meter = _Meter(job)
+            for result in results:
+                if (result.task, result.method) == (task, method):
+                    with RESULT.open(folder.result(result.name)) as file:
+                        meter.add(result.fold, file)
+                        if (task, result.fold) not in study.profiles and study.splits[-1] in file:
+                            study.profiles[task, result.fold] = _profile(file, study.splits[-1])
+            study.measures[task, method] = meter.finish()
+            update(len(study.measures), f"{task}, {method}")
+    return study
+
+
+def _profile(file: h5py.File, held_out: str) -> Profile:
+    labels = read_strings(file["labels"])
+    return Profile(
+        labels,
+        file["training_counts"][:],
+        np.bincount(file[held_out]["truth"][:], minlength=len(labels)),
+        len(np.unique(file[held_out]["patients"][:])),
+        {split: float(file[split].attrs["unknown_word_rate"]) for split in SCORED if split in file},
+    )
+
+
+class _Meter:
+    """Builds one `Measures`, a fold at a time."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._measures = job, Measures()
+        self._labels: list[str] = []
+        self._tallies: dict[str, list[Tally]] = defaultdict(list)
+        #: Right and all reports of each patient group, by split and frequency group.
+        self._groups: dict[str, dict[int, Ints]] = defaultdict(dict)
+
+    def add(self, fold: str, file: h5py.File) -> None:
+        measures, ranks = self._measures, file["frequency_ranks"][:]
+        self._labels = read_strings(file["labels"])
+        measures.folds.append(fold)
+        measures.networks += int(file.attrs["networks"])
+        measures.device_seconds += float(file.attrs["device_seconds"])
+        measures.devices.add(str(file.attrs["devices"]))
+        tallies = {}
+        for split in filter(file.__contains__, PREDICTED):
+            truth, predicted, patients = (file[split][name][:] for name in ("truth", "predicted", "patients"))
+            tallies[split] = tally = Tally.of(truth, predicted, patients, len(ranks))
+            measures.scores[split][fold] = Scored(len(tally), tally.scores())
+            if split not in SCORED:
+                continue
+            self._tallies[split].append(tally)
+            self._add_frequency_groups(split, tally, ranks)
+            measures.member_scores[split].append(file[split]["member_scores"][:])
+            wrong = truth != predicted
+            pairs = zip(truth[wrong].tolist(), predicted[wrong].tolist(), strict=True)
+            measures.confusions[split].update((self._labels[true], self._labels[given]) for true, given in pairs)
+            if (kept := ~np.isin(ranks[truth], [0, 1])).any():
+                rest = Tally.of(truth[kept], predicted[kept], patients[kept], len(ranks))
+                measures.without_commonest[split][fold] = Scored(len(rest), rest.scores())
+        if set(SCORED) <= set(tallies):
+            size = min(len(tallies[split]) for split in SCORED)
+            measures.matched_gap |= paired(*({fold: Scored(size, tallies[s].scores_at_size(size))} for s in SCORED))
+
+    def _add_frequency_groups(self, split: str, tally: Tally, ranks: Ints) -> None:
+        groups = self._job.imbalance.groups(int(ranks.max()) + 1, self._job.members)
+        for number, group in [*enumerate(groups, 1), (UNSEEN, range(-1, 0))]:
+            counts = np.array([part[:, np.isin(ranks, group)].sum(axis=1) for part in (tally.right, tally.true)])
+            self._groups[split][number] = self._groups[split].get(number, 0) + counts
+
+    def finish(self) -> Measures:
+        for split, tallies in self._tallies.items():
+            pooled = reduce(add, tallies)
+            support = pooled.true.sum(axis=0)
+            self._measures.classes[split] = {
+                self._labels[label]: (int(support[label]), pooled.class_f1(label))
+                for label in np.flatnonzero(support).tolist()
+            }
+            self._measures.frequency_groups[split] = {
+                number: (int(true.sum()), ratio(right, true))
+                for number, (right, true) in self._groups[split].items()
+                if true.any()
+            }
+        return self._measures

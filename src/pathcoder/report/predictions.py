@@ -1,0 +1,30 @@
+"""`predictions.csv.gz`: every scored report's code, by every method."""
+
+import csv
+
+import numpy as np
+
+from pathcoder.files import atomic_text
+from pathcoder.hdf5 import read_strings
+from pathcoder.progress import progress
+from pathcoder.report.escape import spreadsheet_text
+from pathcoder.report.measure import gathered_results
+from pathcoder.study.data import SCORED
+from pathcoder.study.folder import RESULT, Manifest, RunFolder
+
+
+def write_predictions(folder: RunFolder, manifest: Manifest) -> None:
+    ids = np.array([spreadsheet_text(name) for name in folder.open_corpus(manifest).ids("report_id")], object)
+    results = gathered_results(folder, manifest)
+    with atomic_text(folder.predictions) as stream, progress("predictions", len(results)) as update:
+        writer = csv.writer(stream, lineterminator="\n")
+        writer.writerow(["report_id", "task", "method", "fold", "split", "truth", "predicted"])
+        for done, result in enumerate(results, 1):
+            with RESULT.open(folder.result(result.name)) as file:
+                labels = np.array(read_strings(file["labels"]), object)
+                for split in filter(file.__contains__, SCORED):
+                    where = result.task, result.method, spreadsheet_text(result.fold), split
+                    rows, truth, predicted = (file[split][name][:] for name in ("rows", "truth", "predicted"))
+                    columns = zip(ids[rows], labels[truth], labels[predicted], strict=True)
+                    writer.writerows((report, *where, *codes) for report, *codes in columns)
+            update(done, f"{done}/{len(results)} results")

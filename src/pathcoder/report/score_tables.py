@@ -1,0 +1,155 @@
+"""The tables that compare methods."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from pathcoder.evaluate.tally import METRICS
+from pathcoder.methods.catalog import BASELINE
+from pathcoder.report.measure import Folds, Study, fold_mean, paired
+from pathcoder.report.table import Row, Table, columns
+
+_MAIN = METRICS[:2]
+_NAMES = ("task", "method")
+
+
+def score_tables(study: Study) -> Iterator[Table]:
+    """Each table that the job's methods and split allow, whether or not its results have arrived."""
+    job, measures = study.manifest.job, study.measures
+    over_folds = partial(_over_folds, study)
+    summary = over_folds(
+        "summary",
+        "Scores",
+        "Mean over the folds, with 95% intervals. Macro F1 averages over the classes in the truth or the "
+        "predictions, and macro F1 (true) over those in the truth.",
+        lambda task, method, split: measures[task, method].scores[split],
+    )
+    yield replace(summary, shown=METRICS)
+    if BASELINE in job.methods and len(job.methods) > 1:
+        table = over_folds(
+            "differences",
+            f"Differences from {BASELINE}",
+            "Paired on the same patients. An interval that holds zero cannot tell the two methods apart.",
+            lambda task, method, split: paired(*(measures[task, name].scores[split] for name in (method, BASELINE))),
+        )
+        yield replace(table, data=table.data[table.data["method"] != BASELINE], signed=True)
+    if "ood" in study.splits:
+        table = over_folds(
+            "gaps",
+            "Test minus OOD",
+            "What a method loses on held-out reports. A small sample holds fewer rare classes, which by itself "
+            "raises its macro F1, so the matched gap cuts the larger split to the size of the smaller.",
+            lambda task, method, gap: (
+                measures[task, method].matched_gap
+                if gap == "matched"
+                else paired(measures[task, method].scores["test"], measures[task, method].scores["ood"])
+            ),
+            across="gap",
+            sides=("plain", "matched"),
+        )
+        yield replace(table, signed=True)
+    yield over_folds(
+        "without_commonest",
+        "Without the two commonest classes",
+        "The reports of each fold's two commonest classes are dropped, and the models are unchanged.",
+        lambda task, method, split: measures[task, method].without_commonest[split],
+    )
+    capped = [name for name in job.methods if any(phase.cap_percentile for phase in job.definition(name).phases)]
+    if capped:
+        note = "Each class is cut at random to the class size at a percentile."
+        data = summary.data[summary.data["method"].isin([BASELINE, *capped])]
+        yield replace(summary, name="undersampling", title="Undersampling", note=note, data=data)
+    yield from _seeds(study)
+    yield _cost(study)
+    yield _by_fold(study)
+    yield over_folds(
+        "tuning",
+        "Scores for choosing settings",
+        "Choose settings by these, not by test or OOD scores. Validation rows stop the training, and may train "
+        "a stacker; calibration rows, if the job reserves any, have no part in either.",
+        lambda task, method, split: measures[task, method].scores[split],
+        sides=("validation", "calibration") if job.split.calibration else ("validation",),
+    )
+
+
+def _over_folds(
+    study: Study,
+    name: str,
+    title: str,
+    note: str,
+    pick: Callable[[str, str, str], Folds],
+    across: str = "split",
+    sides: Sequence[str] = (),
+) -> Table:
+    """The mean of the folds that `pick` gives for each task, method and side."""
+    rows = []
+    for task, method in study.measures:
+        for side in sides or study.splits:
+            folds = pick(task, method, side)
+            row: Row = {"task": task, "method": method, across: side, **coverage(study, len(folds))}
+            rows.append(row | {"n": sum(fold.n for fold in folds.values())} | columns(METRICS, fold_mean(folds)))
+    return Table(name, title, note, pd.DataFrame(rows), _NAMES, _MAIN, across, counts={"n": METRICS})
+
+
+def coverage(study: Study, folds: int) -> Row:
+    """The columns that keep a mean of too few folds from passing for the whole."""
+    return {"folds": folds, "folds_planned": len(study.manifest.plan.folds)}
+
+
+def _by_fold(study: Study) -> Table:
+    rows = [
+        {"task": task, "method": method, "fold": fold, "split": split, "n": scored.n}
+        | columns(METRICS, scored.estimates)
+        for (task, method), measures in study.measures.items()
+        for fold in measures.folds
+        for split in study.splits
+        if (scored := measures.scores[split].get(fold))
+    ]
+    data = pd.DataFrame(rows, columns=[*_NAMES, "fold", "split", "n", *columns(METRICS, {})])
+    keys, shown = (*_NAMES, "fold"), ("n", *_MAIN)
+    return Table("scores", "Scores by fold", "With 95% intervals.", data, keys, shown, "split", counts={"n": METRICS})
+
+
+def _seeds(study: Study) -> Iterator[Table]:
+    job = study.manifest.job
+    plain = job.definition(BASELINE).phases
+    ensembles = [
+        m for m in job.methods if job.definition(m).phases == plain and job.definition(m).combine in ("vote", "average")
+    ]
+    rows = []
+    for task in job.tasks if ensembles and job.members > 1 else ():
+        measures = max((study.measures[task, method] for method in ensembles), key=lambda found: len(found.folds))
+        for split in study.splits:
+            folds = measures.member_scores[split]
+            by_member = np.mean(folds, axis=0) if folds else np.full((job.members, len(METRICS)), np.nan)
+            for metric, scores in zip(_MAIN, by_member.T, strict=False):
+                figures = {"first": scores[0], "mean": scores.mean(), "sd": scores.std(ddof=1)}
+                figures |= {"lowest": scores.min(), "highest": scores.max()}
+                where = {"task": task, "split": split, "metric": metric, "members": job.members}
+                rows.append(where | coverage(study, len(folds)) | figures)
+    if rows:
+        note = (
+            f"Each {BASELINE} member's mean over the folds; the first is the one reported as {BASELINE}. The intervals "
+            "take the trained networks as given, so a difference between single networks must also be large beside "
+            "this spread."
+        )
+        yield Table(
+            "seeds", "Spread over seeds", note, pd.DataFrame(rows), ("task", "split", "metric"), ["members", *figures]
+        )
+
+
+def _cost(study: Study) -> Table:
+    rows = [
+        {"task": task, "method": method, **coverage(study, len(measures.folds)), "networks": measures.networks}
+        | {"device": " and ".join(sorted(measures.devices)) or None}
+        | {"device_hours": measures.device_seconds / 3600 if measures.folds else np.nan}
+        for (task, method), measures in study.measures.items()
+    ]
+    note = (
+        "Training and predicting, summed over the folds: core-hours on CPUs, GPU-hours on GPUs. "
+        "Networks that methods share count for each of them."
+    )
+    return Table("cost", "Cost", note, pd.DataFrame(rows), _NAMES, ("networks", "device", "device_hours"))
