@@ -38,6 +38,7 @@ def _registries(study: Study) -> Table:
         pd.DataFrame(rows),
         keys=("task", "fold"),
         shown=("n", "patients", "classes", "largest_class", "smallest_class", "imbalance"),
+        unscaled=["imbalance"],
         counts={"n": (), "patients": (), "largest_class": ["imbalance"], "smallest_class": ["imbalance"]},
     )
 
@@ -76,6 +77,7 @@ def _shares(study: Study) -> Table:
         pd.DataFrame(rows),
         keys=("task", "fold", "class"),
         shown=("training", "training_share", "held_out", "held_out_share"),
+        unscaled=("training_share", "held_out_share"),
         counts={"training": ["training_share"], "held_out": ["held_out_share"]},
     )
 

@@ -152,4 +152,5 @@ def _cost(study: Study) -> Table:
         "Training and predicting, summed over the folds: core-hours on CPUs, GPU-hours on GPUs. "
         "Networks that methods share count for each of them."
     )
-    return Table("cost", "Cost", note, pd.DataFrame(rows), _NAMES, ("networks", "device", "device_hours"))
+    shown = "networks", "device", "device_hours"
+    return Table("cost", "Cost", note, pd.DataFrame(rows), _NAMES, shown, unscaled=["device_hours"])

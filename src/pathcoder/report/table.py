@@ -30,6 +30,8 @@ class Table:
     across: str | None = None
     signed: bool = False
     intervals: bool = True
+    #: Columns of no fixed scale, printed to three significant digits instead of three decimals.
+    unscaled: Sequence[str] = ()
     #: Each column that counts reports or patients, with the columns that would give its value away.
     counts: Mapping[str, Sequence[str]] = field(default_factory=dict)
     hidden_below: int = 0
@@ -79,7 +81,10 @@ class Table:
             return "hidden" if any(row[count] == HIDDEN for count in self.counts) else "missing"
         if isinstance(value, int):
             return f"<{self.hidden_below}" if value == HIDDEN else f"{value:,}"
-        text = figure(value, self.signed)
+        if name in self.unscaled:
+            text = np.format_float_positional(value, 3, fractional=False, trim="-")
+        else:
+            text = figure(value, self.signed)
         if self.intervals and f"{name}_low" in row:
             text += f" [{figure(row[f'{name}_low'], self.signed)}, {figure(row[f'{name}_high'], self.signed)}]"
         if row.get("folds", 0) < row.get("folds_planned", 0):
@@ -88,7 +93,7 @@ class Table:
 
 
 def figure(value: float, signed: bool = False) -> str:
-    return f"{value:+z.3f}" if signed else f"{value:z.3f}" if abs(value) < 10 else f"{value:,.1f}"
+    return f"{value:+z.3f}" if signed else f"{value:z.3f}"
 
 
 def label(name: str) -> str:
