@@ -22,8 +22,8 @@ def why_not_slurm():
     try:
         address = socket.gethostbyname(socket.gethostname())
     except OSError:
-        address = None
-    return None if address == "127.0.0.1" else "the host name is not 127.0.0.1, so Slurm would not stay on loopback"
+        address = ""
+    return None if address.startswith("127.") else "the host name is not on loopback, so Slurm would not be either"
 
 
 def pytest_runtest_setup(item):

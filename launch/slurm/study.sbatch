@@ -2,7 +2,8 @@
 # sbatch [SBATCH OPTION]... launch/slurm/study.sbatch JOB [OPTION]...
 #
 # Runs a study with one rank for each Slurm task. Options after JOB go to `pathcoder run`; options
-# before the script override the lines below. Submit it again to carry on after a time limit.
+# before the script override the lines below. After a time limit, submit it again: finished networks
+# are kept and the others start over, so the limit must be long enough for one network.
 # Run env/setup.sh first, since compute nodes often have no network.
 #
 #   PATHCODER        the program; by default this checkout's, or else the one on PATH

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -100,15 +101,11 @@ def run(
     """Do every missing step of `job`. Under an MPI launcher all ranks call this, and only rank 0 gets the tables."""
     folder = RunFolder(Path(out))
 
-    def finish() -> Tables:
-        gather_results(folder)
-        return write_report(folder, predictions)
-
-    with join_world() as world:
+    with join_world() as world, ExitStack() as held:
         world.together(lambda: check_layout(world, group_size, threads))
-        started = world.on_first(lambda: start_run(*_job(job, overrides), folder).model_dump(mode="json"))
+        started = world.on_first(lambda: start_run(*_job(job, overrides), folder, held).model_dump(mode="json"))
         train_missing(world, folder, Manifest.model_validate(started), group_size, threads)
-        return world.together(lambda: finish() if world.rank == 0 else None)
+        return world.together(lambda: report(out, predictions=predictions) if world.rank == 0 else None)
 
 
 def gather(out: Location) -> int:
@@ -117,7 +114,8 @@ def gather(out: Location) -> int:
 
 
 def report(out: Location, *, predictions: bool = False, hide_below: int | None = None) -> Tables:
-    """Write the tables, figures and page of the run folder `out`. `hide_below` overrides the job's setting."""
+    """Gather what is trained in `out`, and write the tables, figures and page. `hide_below` overrides the job's."""
+    gather(out)
     return write_report(RunFolder(Path(out)), predictions, hide_below)
 
 

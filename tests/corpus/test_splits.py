@@ -76,6 +76,10 @@ def test_a_held_out_text_is_never_trained_on(rows, tmp_path):
     assert split(corpus_of(tmp_path / "c.h5", copied), "A").rows("excluded").tolist() == [len(rows)]
 
 
+def test_nor_is_a_report_of_no_known_registry(rows, tmp_path):
+    assert split(corpus_of(tmp_path / "c.h5", [*rows, {}]), "A").rows("excluded").tolist() == [len(rows)]
+
+
 def test_boilerplate_trains_and_empty_texts_tie_nobody(rows, tmp_path):
     changed = [row | {"text": ["see attached" * (i >= 400), "", row["text"]][i // 2 % 3]} for i, row in enumerate(rows)]
     fold = split(corpus_of(tmp_path / "c.h5", changed), "A")

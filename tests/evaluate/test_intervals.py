@@ -62,6 +62,23 @@ def test_intervals_cover_what_a_sample_of_this_size_is_expected_to_score(results
     assert all(0.92 <= share <= 0.99 for share in coverage.values()), coverage
 
 
+@pytest.mark.parametrize("patients", [1, 2, 5, 15])
+def test_a_tiny_fold_widens_the_mean_enough(patients):
+    random, covered = np.random.default_rng(patients), []
+    for _ in range(STUDIES):
+        samples = (
+            (
+                np.zeros(size, int),
+                (random.random(size) > 0.8).astype(int),
+                random.integers(2**63, size=size, dtype=np.uint64),
+            )
+            for size in (1000, 1000, 1000, patients)
+        )
+        low, high = mean(Tally.of(*sample, 2).scores()["micro_f1"] for sample in samples).interval()
+        covered.append(low <= 0.8 <= high)
+    assert np.mean(covered) >= 0.92
+
+
 def test_matching_removes_the_gap_that_size_alone_makes(results):
     """The simulated test and OOD reports come from one population."""
     plain, matched = (results[name][:, 0].mean() for name in ("macro_f1 gap", "macro_f1 matched gap"))

@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
@@ -106,16 +107,32 @@ def test_the_answer_follows_from_the_tables(reference_run, table):
     )
 
 
+def test_the_answer_allows_for_seeds_and_says_when_it_lacks_a_fold(reference_run):
+    folder = RunFolder(reference_run)
+    study = measure_study(folder, folder.read_manifest())
+
+    def accuracy(spread):
+        for method in ("vote", "average"):
+            study.measures["histology", method].member_scores["ood"] = [np.array([[0.5] * 3, [0.5 + spread] * 3])]
+        return next(answers(study))
+
+    steady, noisy = accuracy(0), accuracy(0.5)
+    assert (steady.tied_by_seed, steady.tied) == ([], noisy.tied)
+    assert noisy.tied_by_seed
+    assert len(noisy.tied + noisy.tied_by_seed) == noisy.rivals
+
+    for measures in study.measures.values():
+        del measures.scores["ood"]["R1"]
+    assert "1 of 2 folds" in accuracy(0).score
+
+
 def test_an_unfinished_run_marks_what_is_missing(finished_run):
     folder = RunFolder(finished_run)
     for member in folder.read_manifest().plan.members:
         if member.task == "subsite" or (member.method, member.fold) == ("vote", "R1"):
             folder.member(member.name).unlink()
     shutil.rmtree(finished_run / "results")
-    with pytest.raises(api.InputError, match="no results yet"):
-        api.report(finished_run)
 
-    assert api.gather(finished_run) == 6
     cells = {(task, method): figures for task, method, *figures in api.report(finished_run).grid()}
     assert all("folds" not in cell for cell in cells["histology", "cnn"])
     assert all(cell.endswith("(1 of 2 folds)") for cell in cells["histology", "vote"])

@@ -12,6 +12,7 @@ from support import open_to_others, pathcoder
 from pathcoder import api
 from pathcoder.methods.catalog import METHODS
 from pathcoder.study.events import read_events
+from pathcoder.study.folder import RunFolder
 
 
 def stamps(folder):
@@ -150,3 +151,10 @@ def test_a_failure_shows_in_the_status(tiny_job, tmp_path):
         api.run(tiny_job, tmp_path / "run", overrides=["train.learning_rate=1e30"])
     status = api.status(tmp_path / "run")
     assert (status.done, status.members_done, len(status.failures)) == (False, 0, 1)
+    with pytest.raises(api.InputError, match="no results yet"):
+        api.report(tmp_path / "run")
+
+
+def test_a_busy_folder_is_refused(tiny_job, finished_run):
+    with RunFolder(finished_run).exclusive():
+        assert "another run is using it" in pathcoder("run", tiny_job, "--out", finished_run, status=2).stderr

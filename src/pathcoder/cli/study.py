@@ -81,7 +81,7 @@ def gather(folder: Folder) -> None:
     """Combine and score a run's trained networks."""
     from pathcoder import api
 
-    api.gather(folder)
+    print(f"{api.gather(folder)} new results")
 
 
 def report(

@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 
 from pathcoder.arrays import Bools, Floats, Ints, Keys
 from pathcoder.corpus.headers import field_of
-from pathcoder.corpus.store import Column, Corpus
+from pathcoder.corpus.store import MISSING, Column, Corpus
 from pathcoder.errors import InputError, suggest
 from pathcoder.hashing import derive_seed
 from pathcoder.settings import Settings
@@ -53,7 +53,8 @@ class SplitSettings(Settings):
 class Fold:
     """Each report's part, as a position in `PARTS`.
 
-    A report is `excluded` if it shares its patient or its text with a held-out one without being held out.
+    A report that is not held out is `excluded` if it could belong with those that are: it shares a patient or a
+    text with one, or has no value in the held-out column.
     """
 
     name: str
@@ -86,7 +87,7 @@ class Splitter:
         if self._column:
             held_out = self._column.codes == index
             parts[held_out] = PARTS.index("ood")
-            inside = np.flatnonzero(~self._linked_to(held_out))
+            inside = np.flatnonzero(~self._linked_to(held_out) & (self._column.codes != MISSING))
             position, test = self._positions(inside, derive_seed(self._seed, "split", name)), settings.test
         else:
             # One order serves all k folds. Each starts reading it at another place, and wraps round.

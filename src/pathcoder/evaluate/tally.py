@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pathcoder.arrays import Bools, Floats, Ints, Keys
-from pathcoder.evaluate.intervals import GROUPS, Estimate, mean, patient_groups, ratio
+from pathcoder.evaluate.intervals import GROUPS, Estimate, mean, patient_groups, ratio, score
 from pathcoder.evaluate.metrics import Scores
 
 #: By the names in `Scores`.
@@ -50,15 +50,15 @@ class Tally:
         # Leaving a group out changes only the classes that it has reports of.
         terms = _terms(totals)
         lost = [np.bincount(groups, row, GROUPS) for row in terms[:, labels] - _terms(totals[:, labels] - counts)]
-        micro = ratio(np.bincount(groups, counts[0], GROUPS), np.bincount(groups, counts[1], GROUPS))
+        right, reports = (np.bincount(groups, row, GROUPS) for row in counts[:2])
 
         def macro(over: int) -> Estimate:
             f1, classes = terms[0].sum(), terms[over].sum()
             with np.errstate(invalid="ignore", divide="ignore"):
                 replicates = np.where(classes > lost[over], (f1 - lost[0]) / (classes - lost[over]), np.nan)
-            return Estimate(float(f1 / classes), replicates, micro.groups)
+            return score(float(f1 / classes), replicates, int(np.count_nonzero(reports)))
 
-        return dict(zip(METRICS, (micro, macro(1), macro(2)), strict=True))
+        return dict(zip(METRICS, (ratio(right, reports), macro(1), macro(2)), strict=True))
 
     def scores_at_size(self, reports: int) -> Estimates:
         """The mean scores of random subsets of the patients with about this many reports.
@@ -73,7 +73,7 @@ class Tally:
             chosen = np.zeros(GROUPS, bool)
             chosen[order[: 1 + np.abs(np.cumsum(sizes[order]) - reports).argmin()]] = True
             draws.append(self.scores(chosen))
-        return {metric: mean(draw[metric] for draw in draws) for metric in METRICS}
+        return {metric: mean((draw[metric] for draw in draws), independent=False) for metric in METRICS}
 
     @cached_property
     def _cells(self) -> tuple[Ints, Ints, Ints]:

@@ -1,9 +1,11 @@
 """The questions that a study is run to answer, and which answers its intervals support."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from pathcoder.evaluate.intervals import Estimate
+import numpy as np
+
+from pathcoder.evaluate.tally import METRICS
 from pathcoder.report.measure import Study, fold_mean
 from pathcoder.report.table import figure, label
 
@@ -15,41 +17,63 @@ class Answer:
     task: str
     question: str
     measure: str
-    best: str | None
-    score: str
+    best: str | None = None
+    score: str = ""
     #: The methods whose paired difference from `best` could be zero, nearest first.
-    tied: list[str]
+    tied: list[str] = field(default_factory=list)
+    #: Those that join them once the spread over seeds is counted. None if the run does not measure it.
+    tied_by_seed: list[str] | None = None
     #: How many other methods were compared with it.
-    rivals: int
+    rivals: int = 0
 
 
 def answers(study: Study) -> Iterator[Answer]:
+    for task in study.manifest.job.tasks:
+        yield _answer(study, task, "Best accuracy", "micro_f1", gap=False)
+        yield _answer(study, task, "Best on rare classes", "macro_f1", gap=False)
+        if "ood" in study.splits:
+            yield _answer(study, task, "Loses least accuracy", "micro_f1", gap=True)
+            yield _answer(study, task, "Loses least on rare classes", "macro_f1", gap=True)
+
+
+def _answer(study: Study, task: str, question: str, metric: str, gap: bool) -> Answer:
     """Only methods with every fold are compared."""
     job, split = study.manifest.job, study.splits[-1]
-    for task in job.tasks:
-        finished = {name: study.measures[task, name] for name in job.methods if not study.missing_folds(task, name)}
-        scores = {name: fold_mean(measures.scores[split]) for name, measures in finished.items()}
-        gaps = {name: fold_mean(measures.matched_gap) for name, measures in finished.items()}
-        questions = [
-            ("Best accuracy", f"{label(split)} micro F1", scores, "micro_f1"),
-            ("Best on rare classes", f"{label(split)} macro F1", scores, "macro_f1"),
-            ("Loses least accuracy", "test minus OOD micro F1, at matched size", gaps, "micro_f1"),
-            ("Loses least on rare classes", "test minus OOD macro F1, at matched size", gaps, "macro_f1"),
-        ]
-        for question, measure, means, metric in questions if split == "ood" else questions[:2]:
-            found, is_gap = {name: mean[metric] for name, mean in means.items() if mean}, means is gaps
-            if not found:
-                yield Answer(task, question, measure, None, "", [], 0)
-                continue
-            best, *others = sorted(found, key=lambda name: found[name].value * (1 if is_gap else -1))
-            low, high = (figure(end, is_gap) for end in found[best].interval())
-            score = f"{figure(found[best].value, is_gap)} [{low}, {high}]"
-            if is_gap:  # a weak method has little to lose
-                score += f", leaving {figure(scores[best][metric].value)}"
-            tied = [name for name in others if _holds_zero(found[best] - found[name])]
-            yield Answer(task, question, measure, best, score, tied, len(others))
+    measure = f"test minus OOD {label(metric)}, at matched size" if gap else f"{label(split)} {label(metric)}"
+    finished = {name: study.measures[task, name] for name in job.methods if not study.missing_folds(task, name)}
+    folds = {name: measures.matched_gap if gap else measures.scores[split] for name, measures in finished.items()}
+    found = {name: fold_mean(own)[metric] for name, own in folds.items() if own}
+    if not found:
+        return Answer(task, question, measure)
+
+    best, *others = sorted(found, key=lambda name: found[name].value * (1 if gap else -1))
+    low, high = (figure(end, gap) for end in found[best].interval())
+    score = f"{figure(found[best].value, gap)} [{low}, {high}]"
+    if gap:  # a weak method has little to lose
+        score += f", leaving {figure(fold_mean(finished[best].scores[split])[metric].value)}"
+    if len(folds[best]) < len(study.manifest.plan.folds):
+        score += f" ({len(folds[best])} of {len(study.manifest.plan.folds)} folds: the rest have no labelled reports)"
+
+    tied = [name for name in others if (found[best] - found[name]).could_be_zero()]
+    tied_by_seed = None
+    if noise := _seed_variances(study, task, metric, gap):
+        possible = (name for name in others if (found[best] - found[name]).could_be_zero(noise[best] + noise[name]))
+        tied_by_seed = [name for name in possible if name not in tied]
+    return Answer(task, question, measure, best, score, tied, tied_by_seed, len(others))
 
 
-def _holds_zero(difference: Estimate) -> bool:
-    low, high = difference.interval()
-    return low <= 0 <= high
+def _seed_variances(study: Study, task: str, metric: str, gap: bool) -> dict[str, float]:
+    """What another seed would do to each method's mean, if the run measures it.
+
+    Every network, a stacker too, is taken to vary as the baseline's members do, and a vote or an average as
+    their mean does.
+    """
+    job, means = study.manifest.job, []
+    for split in study.splits if gap else study.splits[-1:]:
+        scores = study.by_seed(task, split)
+        if scores is None or not len(scores):
+            return {}
+        means.append(scores[..., METRICS.index(metric)].mean(axis=0))
+    variance = float(np.var(means[0] - means[1] if gap else means[0], ddof=1))
+    pooled = [name for name in job.methods if job.definition(name).combine in ("vote", "average")]
+    return {name: variance / (job.members if name in pooled else 1) for name in job.methods}

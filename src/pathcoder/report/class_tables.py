@@ -51,14 +51,23 @@ def _shift(study: Study) -> Table:
         row = {"class_shift": np.abs(training / training.sum() - held_out / held_out.sum()).sum() / 2}
         row |= {"unseen_classes": len(unseen), "unseen_reports": unseen.sum()}
         rates = {f"unknown_words_{split}": profile.unknown_word_rates.get(split, np.nan) for split in study.splits}
-        rows.append(where | row | rates)
+        rows.append(where | row | rates | {"set_aside": study.manifest.plan.excluded[where["fold"]]})
     data = pd.DataFrame(rows)
     note = (
         "Class shift is the total variation distance between the training and held-out class shares: 0 if they are "
         "equal, 1 if they have no class in common. An unseen class has no training report, so all its reports are "
-        "errors. Unknown words is the share of tokens outside the fold's vocabulary."
+        "errors. Unknown words is the share of tokens outside the fold's vocabulary. Reports are set aside, "
+        "from all tasks, if they could belong with the held-out ones."
     )
-    return Table("shift", "Shift", note, data, ("task", "fold"), list(data.columns[2:]), counts={"unseen_reports": ()})
+    return Table(
+        "shift",
+        "Shift",
+        note,
+        data,
+        ("task", "fold"),
+        list(data.columns[2:]),
+        counts={"unseen_reports": (), "set_aside": ()},
+    )
 
 
 def _shares(study: Study) -> Table:

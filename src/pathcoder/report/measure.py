@@ -15,6 +15,7 @@ from pathcoder.errors import InputError
 from pathcoder.evaluate.intervals import Estimate, mean, ratio
 from pathcoder.evaluate.tally import METRICS, Estimates, Tally
 from pathcoder.hdf5 import read_strings
+from pathcoder.methods.catalog import BASELINE
 from pathcoder.progress import progress
 from pathcoder.study.data import PREDICTED, SCORED
 from pathcoder.study.folder import RESULT, Manifest, RunFolder
@@ -99,6 +100,15 @@ class Study:
         split = self.manifest.job.split
         return f"{split.k}-fold cross-validation" if split.k else f"one {split.hold_out} held out at a time"
 
+    def by_seed(self, task: str, split: str) -> Floats | None:
+        """The baseline's scores as [fold, member, metric], or None if the job trains it from only one seed."""
+        job = self.manifest.job
+        plain = [job.definition(BASELINE).model_copy(update={"combine": way}) for way in ("vote", "average")]
+        found = [
+            self.measures[task, name].member_scores[split] for name in job.methods if job.definition(name) in plain
+        ]
+        return np.reshape(max(found, key=len), (-1, job.members, len(METRICS))) if found and job.members > 1 else None
+
     def missing_folds(self, task: str, method: str) -> list[str]:
         return [fold for fold in self.manifest.plan.folds if fold not in self.measures[task, method].folds]
 
@@ -108,7 +118,7 @@ def gathered_results(folder: RunFolder, manifest: Manifest) -> list[Result]:
     job = manifest.job
     results = [result for result in manifest.plan.results if folder.result(result.name).exists()]
     if not results:
-        raise InputError(f"{folder.path}: has no results yet; let the job run, or run `pathcoder gather` first")
+        raise InputError(f"{folder.path}: has no results yet; let the job train some networks first")
     return sorted(results, key=lambda result: (job.tasks.index(result.task), job.methods.index(result.method)))
 
 

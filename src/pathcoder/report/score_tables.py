@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -114,17 +115,10 @@ def _by_fold(study: Study) -> Table:
 
 
 def _seeds(study: Study) -> Iterator[Table]:
-    job = study.manifest.job
-    plain = job.definition(BASELINE).phases
-    ensembles = [
-        m for m in job.methods if job.definition(m).phases == plain and job.definition(m).combine in ("vote", "average")
-    ]
-    rows = []
-    for task in job.tasks if ensembles and job.members > 1 else ():
-        measures = max((study.measures[task, method] for method in ensembles), key=lambda found: len(found.folds))
-        for split in study.splits:
-            folds = measures.member_scores[split]
-            by_member = np.mean(folds, axis=0) if folds else np.full((job.members, len(METRICS)), np.nan)
+    job, rows = study.manifest.job, []
+    for task, split in product(job.tasks, study.splits):
+        if (folds := study.by_seed(task, split)) is not None:
+            by_member = folds.mean(axis=0) if len(folds) else np.full(folds.shape[1:], np.nan)
             for metric, scores in zip(_MAIN, by_member.T, strict=False):
                 figures = {"first": scores[0], "mean": scores.mean(), "sd": scores.std(ddof=1)}
                 figures |= {"lowest": scores.min(), "highest": scores.max()}

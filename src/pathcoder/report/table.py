@@ -32,12 +32,12 @@ class Table:
     intervals: bool = True
     #: Columns of no fixed scale, printed to three significant digits instead of three decimals.
     unscaled: Sequence[str] = ()
-    #: Each column that counts reports or patients, with the columns that would give its value away.
+    #: Each column that counts reports or patients, with the columns that are computed from it.
     counts: Mapping[str, Sequence[str]] = field(default_factory=dict)
     hidden_below: int = 0
 
     def hiding(self, below: int) -> "Table":
-        """The table with every count from 1 to `below - 1` hidden, and all that follows from it."""
+        """The table with every count from 1 to `below - 1` hidden, and the figures computed from it."""
         data = self.data.copy()
         for count, telling in self.counts.items():
             small = data[count].between(1, below - 1)

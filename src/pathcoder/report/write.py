@@ -1,5 +1,6 @@
 """The report step: writes `tables/`, `figures/` and `report.html`."""
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from pathcoder.report.predictions import write_predictions
 from pathcoder.report.score_tables import score_tables
 from pathcoder.report.table import Table
 from pathcoder.study.folder import RunFolder
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,8 @@ def write_report(folder: RunFolder, predictions: bool = False, hide_below: int |
 
     if predictions or folder.predictions.exists():
         write_predictions(folder, manifest)
+        if hide_below:
+            log.warning("%s has a row for each report and hides nothing; do not publish it", folder.predictions)
     with folder.reporting(files, complete=not any(study.missing_folds(*key) for key in study.measures)):
         for path, content in files.items():
             with atomic(path) as partial:

@@ -1,5 +1,6 @@
 """The run folder. This class owns every path in it; `docs/formats.md` describes the files."""
 
+import fcntl
 import json
 import logging
 import os
@@ -87,6 +88,20 @@ class RunFolder:
                 with suppress(OSError):
                     folder.rmdir()
             raise
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Keep a second run out. The lock dies with its process; a file system without locks goes unguarded."""
+        handle = os.open(self.path, os.O_RDONLY)
+        try:
+            with suppress(OSError):
+                try:
+                    fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    raise InputError(f"{self.path}: another run is using it; wait, or choose another --out") from None
+            yield
+        finally:
+            os.close(handle)
 
     def _close_to_others(self) -> None:
         found = self.path.stat()

@@ -40,7 +40,7 @@ def gather_results(folder: RunFolder) -> int:
                 _gather(folder, manifest, corpus, result, labels[result.task])
                 update(done, f"{done}/{len(ready)} results")
         append_event(folder.events, {"event": "gathered", "results": len(ready)})
-    log.info("gather: %d new results of %d", len(ready), len(manifest.plan.results))
+        log.info("gather: %d new results of %d", len(ready), len(manifest.plan.results))
     return len(ready)
 
 

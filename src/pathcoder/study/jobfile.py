@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
+from os.path import expanduser
 from pathlib import Path
 from typing import Any, get_args
 
@@ -94,7 +95,7 @@ def _anchor_paths(table: dict[str, Any], folder: Path) -> None:
     def anchor(value: object) -> object:
         if isinstance(value, list):
             return [anchor(item) for item in value]
-        return (folder / Path(value).expanduser()).resolve() if isinstance(value, str) else value
+        return (folder / expanduser(value)).resolve() if isinstance(value, str) else value  # noqa: PTH111
 
     table.update({key: anchor(table[key]) for key in ("reports", "corpus") if key in table})
 

@@ -58,6 +58,8 @@ class Result(_Work):
 
 class Plan(BaseModel):
     folds: list[str]
+    #: How many reports each fold leaves out altogether.
+    excluded: dict[str, int] = {}
     members: list[Member] = []
     results: list[Result] = []
 
@@ -81,6 +83,7 @@ def make_plan(job: Job, corpus: Corpus) -> Plan:
         if name not in splitter.names:
             raise InputError(f"folds: the reports have no fold {name!r}; {suggest(name, splitter.names)}")
         fold = splitter.fold(name)
+        plan.excluded[name] = len(fold.rows("excluded"))
         for task in job.tasks:
             _add_work(plan, job, corpus, task, TaskData(fold, labels[task]))
     return plan

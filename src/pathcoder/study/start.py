@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from contextlib import ExitStack
 from pathlib import Path
 
 from pathcoder.corpus.prepare import prepare_corpus
@@ -20,10 +21,11 @@ from pathcoder.study.provenance import versions
 log = logging.getLogger(__name__)
 
 
-def start_run(job: Job, job_name: str, folder: RunFolder) -> Manifest:
-    """On bad input, nothing new is left in the folder."""
+def start_run(job: Job, job_name: str, folder: RunFolder, held: ExitStack) -> Manifest:
+    """The folder is this run's until `held` closes. On bad input, nothing new is left in it."""
     path = corpus_path(job, folder)
     with folder.creating():
+        held.enter_context(folder.exclusive())
         is_new = not job.corpus and not path.exists()
         try:
             corpus = obtain_corpus(job, path)
@@ -41,6 +43,12 @@ def start_run(job: Job, job_name: str, folder: RunFolder) -> Manifest:
                 path.unlink(missing_ok=True)
             raise
     log.info("corpus: %s", corpus)
+    if most := max(manifest.plan.excluded.values()):
+        log.warning(
+            "folds set aside up to %d reports that have no %r, or share a patient or a text with a held-out report",
+            most,
+            job.split.hold_out,
+        )
     return manifest
 
 
