@@ -37,7 +37,7 @@ def plan(job: JobFile, out: Out = None, overrides: Overrides = None) -> None:
     if outlook.missing:
         print(
             f"Roughly {cost.core_hours:,.2f} CPU core-hours, {cost.memory_bytes / 1e9:.1f} GB of memory a rank "
-            f"and {cost.disk_bytes / 1e9:,.2f} GB of disk, besides the corpus."
+            f"and at most {cost.disk_bytes / 1e9:,.2f} GB of disk, besides the corpus."
         )
 
 

@@ -32,6 +32,8 @@ _MARKERS = "osD^v<>PX*"
 _HEAD = 10
 _LONGEST_LEGEND = 12
 
+_Draw = Callable[[Figure, pd.DataFrame], None]
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -45,21 +47,26 @@ def draw_figures(tables: Mapping[str, Table], synthetic: bool, planned: int) -> 
     """Every figure whose table has something to show."""
     for name, (draw, title, caption) in _FIGURES.items():
         for task, data in tables[name].data.groupby("task", sort=False) if name in tables else ():
-            if "folds" in data and not data["folds"].any():
+            folds = data["folds"] if "folds" in data else pd.Series(data["fold"].nunique())
+            if not folds.any():
                 continue
-            folds = data["folds"].min() if "folds" in data else data["fold"].nunique()
-            marks = " (synthetic reports)" * synthetic + f" (incomplete: some have {folds} of {planned} folds)" * int(
-                folds < planned
-            )
-            with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-                warnings.filterwarnings("ignore", "Glyph .* missing")
-                figure = Figure(layout="constrained")
-                draw(figure, data)
-                figure.suptitle(f"{title}: {task}{marks}")
-                png, pdf = io.BytesIO(), io.BytesIO()
-                figure.savefig(png, format="png", dpi=150, metadata={"Software": None})
-                figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-            yield Picture(f"{name}_{task}", caption, png.getvalue(), pdf.getvalue())
+            marks = " (synthetic reports)" if synthetic else ""
+            if folds.min() < planned:
+                marks += f" (incomplete: some have {folds.min()} of {planned} folds)"
+            yield Picture(f"{name}_{task}", caption, *_render(draw, data, f"{title}: {task}{marks}"))
+
+
+def _render(draw: _Draw, data: pd.DataFrame, title: str) -> tuple[bytes, bytes]:
+    """PNG and PDF, with no time stamp, so that equal figures are equal files."""
+    png, pdf = io.BytesIO(), io.BytesIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(layout="constrained")
+        draw(figure, data)
+        figure.suptitle(title)
+        figure.savefig(png, format="png", dpi=150, metadata={"Software": None})
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return png.getvalue(), pdf.getvalue()
 
 
 def _differences(figure: Figure, data: pd.DataFrame) -> None:
@@ -70,10 +77,8 @@ def _differences(figure: Figure, data: pd.DataFrame) -> None:
         axes.axvline(0, color="black", linewidth=0.8)
         for index, split in enumerate(splits):
             rows = data[data["split"] == split]
-            places, color = (
-                np.arange(len(rows)) + 0.3 * (index - (len(splits) - 1) / 2),
-                ("#88CCEE", "#332288")[index - len(splits)],
-            )
+            places = np.arange(len(rows)) + 0.3 * (index - (len(splits) - 1) / 2)
+            color = _COLORS[0 if split == splits[-1] else 1]
             axes.hlines(places, rows[f"{metric}_low"], rows[f"{metric}_high"], color=color)
             axes.plot(rows[metric], places, _MARKERS[index], color=color, markersize=4, label=label(split))
         axes.set_xlabel(f"{label(metric)} minus that of {BASELINE}")
@@ -138,7 +143,7 @@ def _class_shares(figure: Figure, data: pd.DataFrame) -> None:
     figure.legend(handles[: len(names)], names, loc="outside right center")
 
 
-_FIGURES: dict[str, tuple[Callable[[Figure, pd.DataFrame], None], str, str]] = {
+_FIGURES: dict[str, tuple[_Draw, str, str]] = {
     "differences": (
         _differences,
         f"Differences from {BASELINE}",

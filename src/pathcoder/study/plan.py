@@ -4,7 +4,7 @@ Each piece of work is named by what determines its result. So work that two meth
 second run does only what is missing, and a changed job or corpus never picks up stale results.
 """
 
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -100,32 +100,34 @@ def _add_work(plan: Plan, job: Job, corpus: Corpus, task: Task, data: TaskData) 
     common = ALGORITHM, corpus.digest, job.seed, settings, fold, task
     lengths, labels = np.minimum(np.diff(corpus.offsets)[training], job.model.max_tokens), data.learnable("train")[1]
     tokens = cache(lambda stage: int(lengths[stage.select(labels, data.ranks, np.random.default_rng(0))].sum()))
-    member = partial(
-        Member,
-        task=task,
-        fold=fold,
-        classes=len(data.classes),
-        training_reports=len(training),
-        predicted_reports=sum(len(data.rows(part)) for part in PREDICTED),
-    )
-
+    predicted = sum(len(data.rows(part)) for part in PREDICTED)
     members: dict[str, Member] = {}
-    for method_name in job.methods:
-        method, names = job.definition(method_name), []
-        for index, stages in enumerate(method.recipes(len(data.classes), job.members, job.imbalance)):
-            recipe = [] if stages == (Stage(),) else [stage.changed() for stage in stages]
-            names.append(name := f"{task}-{digest(*common, index, *recipe)[:16]}")
-            cost = sum(map(tokens, stages))
-            members.setdefault(
-                name, member(name=name, method=method_name, index=index, stages=stages, training_tokens=cost)
-            )
-        if method.combine == "stack":
-            name = f"{task}-{digest(names, job.stacker.changed())[:16]}"
-            cost = tokens(Stage())
-            members.setdefault(
-                name, member(name=name, method=method_name, index=0, inputs=tuple(names), training_tokens=cost)
-            )
-            names = [name]
-        name = f"{task}-{method_name}-{digest(method.combine, names)[:16]}"
-        plan.results.append(Result(name=name, task=task, fold=fold, method=method_name, members=tuple(names)))
+
+    def need(method: str, index: int, stages: tuple[Stage, ...] = (), inputs: tuple[str, ...] = ()) -> str:
+        """Add a network, unless another method has, and return its name."""
+        recipe = [] if stages == (Stage(),) else [stage.changed() for stage in stages]
+        identity = digest(inputs, job.stacker.changed()) if inputs else digest(*common, index, *recipe)
+        member = Member(
+            name=f"{task}-{identity[:16]}",
+            task=task,
+            fold=fold,
+            method=method,
+            index=index,
+            stages=stages,
+            inputs=inputs,
+            classes=len(data.classes),
+            training_reports=len(training),
+            training_tokens=sum(map(tokens, stages or [Stage()])),
+            predicted_reports=predicted,
+        )
+        return members.setdefault(member.name, member).name
+
+    for method in job.methods:
+        definition = job.definition(method)
+        recipes = definition.recipes(len(data.classes), job.members, job.imbalance)
+        names = tuple(need(method, index, stages) for index, stages in enumerate(recipes))
+        if definition.combine == "stack":
+            names = (need(method, 0, inputs=names),)
+        name = f"{task}-{method}-{digest(definition.combine, names)[:16]}"
+        plan.results.append(Result(name=name, task=task, fold=fold, method=method, members=names))
     plan.members += members.values()
