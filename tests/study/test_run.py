@@ -124,7 +124,9 @@ def test_every_method_runs_and_a_job_can_add_one(tiny_job, reports, tmp_path):
     overrides = "folds=R1", "members=4", f"methods={','.join(METHODS)},mine", own, "stacker.rows=validation"
     tables = run_on(reports, tiny_job, tmp_path / "run", *overrides)
     assert tables.summary["method"].unique().tolist() == [*METHODS, "mine"]
-    assert tables.summary.query("split == 'ood'")["micro_f1"].between(0.1, 1).all()
+    assert tables.summary["micro_f1"].between(0, 1).all()
+    # The first four train on every row. The stackers here get a handful, and undersample-50 one of each class.
+    assert (tables.summary.query("split == 'ood'")["micro_f1"][:4] > 0.4).all()
     assert tables["cost"]["networks"].tolist() == [1] * 7 + [4, 4, 5, 5]
     assert len(list((tmp_path / "run").glob("members/*"))) == 7 + 3 + 5 + 5
     assert tables["per_class"].query("`class` == '9998'")["f1"].tolist() == [0] * 11
