@@ -71,16 +71,24 @@ def _render(draw: _Draw, data: pd.DataFrame, title: str) -> tuple[bytes, bytes]:
 
 def _differences(figure: Figure, data: pd.DataFrame) -> None:
     methods = list(data["method"].unique())
-    figure.set_size_inches(9, 1.5 + 0.3 * len(methods))
+    figure.set_size_inches(9, 1.5 + 0.38 * len(methods))
     splits = list(data["split"].unique())
     for axes, metric in zip(figure.subplots(1, 2, sharey=True), ("micro_f1", "macro_f1"), strict=True):
         axes.axvline(0, color="black", linewidth=0.8)
+        # One ruinous method would squeeze all the others into a dot, so it gets an arrow and its value.
+        reach = data[[f"{metric}_low", f"{metric}_high"]].abs().max(axis=1)
+        limit = 1.05 * max(reach[reach <= 4 * reach.median()].max(), 1e-3)
+        axes.set_xlim(-limit, limit)
         for index, split in enumerate(splits):
             rows = data[data["split"] == split]
             places = np.arange(len(rows)) + 0.3 * (index - (len(splits) - 1) / 2)
             color = _COLORS[0 if split == splits[-1] else 1]
             axes.hlines(places, rows[f"{metric}_low"], rows[f"{metric}_high"], color=color)
             axes.plot(rows[metric], places, _MARKERS[index], color=color, markersize=4, label=label(split))
+            for place, value in zip(places, rows[metric], strict=True):
+                if abs(value) > limit:
+                    text, side = (f" \u2190 {value:+.2f}", "left") if value < 0 else (f"{value:+.2f} \u2192 ", "right")
+                    axes.text(np.sign(value) * limit, place, text, color=color, fontsize=7, ha=side, va="center")
         axes.set_xlabel(f"{label(metric)} minus that of {BASELINE}")
         axes.set_yticks(range(len(methods)), methods)
         axes.set_ylim(len(methods) - 0.5, -0.5)
@@ -147,7 +155,8 @@ _FIGURES: dict[str, tuple[_Draw, str, str]] = {
     "differences": (
         _differences,
         f"Differences from {BASELINE}",
-        "Paired differences with 95% intervals. An interval that crosses the line cannot tell the two apart.",
+        "Paired differences with 95% intervals. An interval that crosses the line cannot tell the two apart. "
+        "An arrow gives a value that is off the scale.",
     ),
     "frequency_groups": (
         _frequency_groups,
@@ -157,6 +166,7 @@ _FIGURES: dict[str, tuple[_Draw, str, str]] = {
     "class_shares": (
         _class_shares,
         "Class shares, training against held-out",
-        "Bars are the mean over the folds' training rows, and marks are the held-out rows of each fold.",
+        "Bars are the mean over the folds' training rows, and marks are the held-out rows of each fold. "
+        "A class that a fold does not hold out has no mark.",
     ),
 }
