@@ -31,6 +31,7 @@ def as_latex(table: Table) -> str:
                 rf"{latex_text(table.title)}, continued\par"
                 if start
                 else rf"\caption{{{caption}}}\label{{tab:{table.name}}}",
+                r"\medskip",
                 r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 rf"\begin{{tabular}}{{{alignment}}}",
                 r"\toprule",
