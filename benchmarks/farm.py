@@ -15,9 +15,9 @@ from unittest.mock import patch
 import numpy as np
 
 from pathcoder import api
-from pathcoder.model.textcnn import TextCNN
-from pathcoder.model.trainer import Trainer
-from pathcoder.study.rank import Rank
+from pathcoder.nn.textcnn import TextCNN
+from pathcoder.nn.trainer import Trainer
+from pathcoder.runner.rank import Rank
 
 _TOOLS = Path(sys.executable).parent
 

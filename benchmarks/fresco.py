@@ -30,7 +30,7 @@ if Path(sys.path[0]) == Path(__file__).resolve().parent:
 from fresco.data_loaders.data_utils import PathReports
 from fresco.models.mtcnn import MTCNN
 
-# As in `pathcoder.bench.workload`, which this environment cannot import.
+# As in `pathcoder.nn.bench.workload`, which this environment cannot import.
 VOCABULARY, EMBEDDING, CLASSES, BATCH = 300_000, 300, 645, 128
 WIDTHS, FILTERS = [3, 4, 5], 300
 MEDIAN_TOKENS, SIGMA, MAX_TOKENS, ZIPF = 570, 0.75, 1500, 1.22

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pathcoder.bench.programs import our_prediction, our_step, plain_step
-from pathcoder.bench.workload import Workload
-from pathcoder.model.batch import Texts
-from pathcoder.model.kernel_xla import XlaKernel
-from pathcoder.model.settings import TrainSettings
+from pathcoder.nn.batch import Texts
+from pathcoder.nn.bench.programs import our_prediction, our_step, plain_step
+from pathcoder.nn.bench.workload import Workload
+from pathcoder.nn.kernel_xla import XlaKernel
+from pathcoder.nn.settings import TrainSettings
 
 _BATCHES = 2000
 

@@ -9,15 +9,15 @@ from functools import partial
 
 import numpy as np
 
-from pathcoder.bench.workload import Workload
 from pathcoder.cluster.horovod_group import horovod_group
 from pathcoder.cluster.world import join_world
-from pathcoder.model.adam import Adam
-from pathcoder.model.batch import Texts
-from pathcoder.model.device import claim_device
-from pathcoder.model.group import ALONE, Group
-from pathcoder.model.textcnn import TextCNN
-from pathcoder.model.trainer import Examples, Trainer
+from pathcoder.nn.adam import Adam
+from pathcoder.nn.batch import Texts
+from pathcoder.nn.bench.workload import Workload
+from pathcoder.nn.device import claim_device
+from pathcoder.nn.group import ALONE, Group
+from pathcoder.nn.textcnn import TextCNN
+from pathcoder.nn.trainer import Examples, Trainer
 
 _SIZES = (1, 2, 4, 8, 16, 32, 64)
 

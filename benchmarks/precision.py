@@ -12,9 +12,9 @@ from pathcoder import api
 
 def main(job: str, out: str, *overrides: str) -> None:
     os.environ["XLA_FLAGS"] = "--xla_allow_excess_precision=false"  # else it may skip the rounding
-    from pathcoder.model.kernel_xla import XlaKernel
+    from pathcoder.nn.kernel_xla import XlaKernel
 
-    with patch("pathcoder.model.device.CpuKernel", lambda _threads: XlaKernel()):
+    with patch("pathcoder.nn.kernel_cpu.CpuKernel", lambda _threads: XlaKernel()):
         api.run(job, out, overrides=overrides)
 
 

@@ -18,9 +18,9 @@ from scale_meter import Cost, measure
 
 from pathcoder.cli.text import print_grid
 from pathcoder.corpus.store import Corpus
-from pathcoder.errors import suggest
-from pathcoder.files import atomic_text
-from pathcoder.study.folder import RunFolder
+from pathcoder.runner.folder import RunFolder
+from pathcoder.support.errors import suggest
+from pathcoder.support.files import atomic_text
 
 JOB = Path(__file__).parent.parent / "jobs" / "imbalance.toml"
 SHAPE = "--tokens", 700, "--words", 300_000, "--histologies", 645, "--subsites", 327, "--registries", 7

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.special import log_softmax
 
-from pathcoder.hashing import derive_seed
+from pathcoder.corpus.task_data import PREDICTED, TaskData
 from pathcoder.methods.combine import Output
-from pathcoder.study import memberfile
-from pathcoder.study.data import PREDICTED, TaskData
+from pathcoder.runner import memberfile
+from pathcoder.runner.folder import MEMBER, RunFolder
 from pathcoder.study.design import Design
-from pathcoder.study.folder import MEMBER, RunFolder
 from pathcoder.study.plan import Member
+from pathcoder.support.hashing import derive_seed
 
 #: Each class has this many ready-made outputs, from the least sure to the surest.
 _LEVELS = 32

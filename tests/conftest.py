@@ -6,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from support import TINY_JOB, deploy_job, pathcoder, read_table
+from helpers import TINY_JOB, deploy_job, pathcoder, read_table
 
 from pathcoder import api
 

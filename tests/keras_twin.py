@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pathcoder.model.plain import plain_textcnn
+from pathcoder.nn.plain import plain_textcnn
 
 
 def to_keras_layout(weights, settings):

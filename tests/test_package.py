@@ -3,27 +3,13 @@ import shutil
 import sys
 import sysconfig
 
-from support import ROOT, execute
+from helpers import ROOT, execute
 
 SOURCE = ROOT / "src" / "pathcoder"
-#: A package imports only from those before it, and from the modules at the top.
-LAYERS = [
-    "codes",
-    "corpus",
-    "cluster",
-    "evaluate",
-    "model",
-    "bench",
-    "terms",
-    "methods",
-    "coder",
-    "study",
-    "report",
-    "submit",
-    "doctor",
-    "cli",
-]
-FORBIDDEN = {"cluster": {"codes", "corpus"}, "model": {"cluster", "mpi4py", "horovod"}}
+#: A package imports only from those before it.
+LAYERS = ["support", "codes", "text", "ingest", "corpus", "synth", "cluster", "evaluate", "nn", "learners", "methods"]
+LAYERS += ["deploy", "study", "runner", "report", "cli"]
+FORBIDDEN = {"cluster": {"codes", "text", "ingest", "corpus", "synth"}, "nn": {"mpi4py", "horovod"}}
 
 
 def imports(package):

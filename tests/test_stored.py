@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 from pathcoder import api
-from pathcoder.study.events import read_events
-from pathcoder.study.folder import RunFolder
+from pathcoder.runner.events import read_events
+from pathcoder.runner.folder import RunFolder
 
 
 def unpack(name, folder):

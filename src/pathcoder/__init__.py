@@ -1,5 +1,5 @@
 """Codes free-text cancer pathology reports. `pathcoder.api` is the Python interface."""
 
-from pathcoder.version import VERSION as __version__
+from pathcoder.support.version import VERSION as __version__
 
 __all__ = ["__version__"]

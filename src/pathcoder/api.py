@@ -8,43 +8,44 @@ from pathlib import Path
 
 import pandas as pd
 
-from pathcoder.bench.compare import Speed, bench
+from pathcoder.cluster.doctor.examine import Diagnosis, examine
 from pathcoder.cluster.placement import place
+from pathcoder.cluster.schedulers.queue import QueuedJob, cancel_chain, queue_status
+from pathcoder.cluster.schedulers.scripts import PassedOn
+from pathcoder.cluster.schedulers.sitefile import load_site
 from pathcoder.cluster.world import join_world
-from pathcoder.coder.cases import Unit
-from pathcoder.coder.labelled import calibrate_files, evaluate_files
-from pathcoder.coder.layout import Layout
-from pathcoder.coder.model import Model
-from pathcoder.coder.predict import Predicted, predict_files
 from pathcoder.codes.iccc import Recoded, recode
-from pathcoder.corpus.cells import ReadSettings
 from pathcoder.corpus.prepare import PreparedCorpus, prepare_corpus
-from pathcoder.corpus.reading import read_reports
-from pathcoder.corpus.recoding import RecodeCounts, recode_table
-from pathcoder.corpus.record import Report
 from pathcoder.corpus.store import Corpus
 from pathcoder.corpus.summary import Summary
-from pathcoder.corpus.synth import SynthSettings, write_synthetic
-from pathcoder.doctor.examine import Diagnosis, examine
-from pathcoder.errors import InputError, PathcoderError, StoppedError
+from pathcoder.deploy.coded import Unit
+from pathcoder.deploy.columns import Layout
+from pathcoder.deploy.labelled import calibrate_files, evaluate_files
+from pathcoder.deploy.model import Model
+from pathcoder.deploy.predict import Predicted, predict_files
 from pathcoder.evaluate.abstention import AbstainSettings
+from pathcoder.ingest.cells import ReadSettings
+from pathcoder.ingest.reading import read_reports
+from pathcoder.ingest.recoding import RecodeCounts, recode_table
+from pathcoder.ingest.report import Report
+from pathcoder.nn.bench.compare import Speed, bench
+from pathcoder.nn.device import claim_device
 from pathcoder.report.compare import compare_runs
 from pathcoder.report.write import Tables, write_report
+from pathcoder.runner.chain import BatchJob, submit_chain
+from pathcoder.runner.folder import RunFolder
+from pathcoder.runner.gather import gather_results
+from pathcoder.runner.options import CHECKPOINT_SECONDS, RETRIES, RunOptions, Step
+from pathcoder.runner.start import checked_plan, corpus_path, obtain_corpus
+from pathcoder.runner.status import Status, run_status
+from pathcoder.runner.steps import run_steps
 from pathcoder.study.estimate import Estimate, estimate
 from pathcoder.study.fine_tuning import inheriting
-from pathcoder.study.folder import RunFolder
-from pathcoder.study.gather import gather_results
 from pathcoder.study.job import Job
 from pathcoder.study.jobfile import load_job
-from pathcoder.study.options import CHECKPOINT_SECONDS, RETRIES, RunOptions, Step
 from pathcoder.study.plan import Member
-from pathcoder.study.start import checked_plan, corpus_path, obtain_corpus
-from pathcoder.study.status import Status, run_status
-from pathcoder.study.steps import run_steps
-from pathcoder.submit.chain import BatchJob, submit_chain
-from pathcoder.submit.queue import QueuedJob, cancel_chain, queue_status
-from pathcoder.submit.scripts import PassedOn
-from pathcoder.submit.sitefile import load_site
+from pathcoder.support.errors import InputError, PathcoderError, StoppedError
+from pathcoder.synth.reports import SynthSettings, write_synthetic
 
 __all__ = [
     "AbstainSettings",
@@ -145,7 +146,7 @@ def plan(job: Location | Job, out: Location, *, overrides: Sequence[str] = (), m
         work = checked_plan(settings, name, corpus)
         missing, pace = folder.untrained(work), None
         if measure and missing:
-            from pathcoder.study.sampling import measure_pace
+            from pathcoder.runner.pace import measure_pace
 
             pace = measure_pace(
                 settings, corpus, max(missing, key=lambda member: (member.is_network, member.training_tokens))
@@ -234,7 +235,13 @@ def doctor(
     out: Location = ".", *, scratch: Location | None = None, gpus: bool = False, horovod: bool = False
 ) -> Diagnosis:
     """Check this installation and allocation. Under an MPI launcher all ranks call this."""
-    return examine(Path(out), Path(scratch) if scratch else None, gpus, horovod)
+    return examine(
+        Path(out),
+        Path(scratch) if scratch else None,
+        gpus,
+        horovod,
+        lambda own: claim_device(own.threads, own.gpu_slot).name,
+    )
 
 
 def predict(

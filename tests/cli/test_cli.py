@@ -8,11 +8,11 @@ from contextlib import suppress
 
 import pytest
 import typer
-from support import BIN, execute, pathcoder, write_csv
+from helpers import BIN, execute, pathcoder, write_csv
 
-from pathcoder import progress
 from pathcoder.cli.main import app
-from pathcoder.errors import InputError
+from pathcoder.support import progress
+from pathcoder.support.errors import InputError
 
 READING = "--registry --column --mask-codes --skip-bad --tcga"
 #: Scripts outside the project use these. Add to them, and never take away.

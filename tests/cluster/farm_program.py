@@ -15,8 +15,8 @@ notes = []
 with join_world() as world:
     team = world.split(world.rank // size)
 
-    def work(task, desk):
-        desk.tell({"task": task, "team": team.exchange(world.rank), "tasks": team.exchange(task)})
+    def work(task, channel):
+        channel.tell({"task": task, "team": team.exchange(world.rank), "tasks": team.exchange(task)})
         (folder / f"task-{task}").touch()
         (folder / f"rank-{world.rank}").touch()
         while len(list(folder.glob("rank-*"))) < world.size:  # so that no rank can take them all
@@ -26,16 +26,16 @@ with join_world() as world:
         while scenario == "slow" and world.rank == 0 and len(list(folder.glob("task-*"))) < 8:
             time.sleep(0.01)
 
-        while scenario == "alarm" and not any(team.exchange(desk.stopping())):
+        while scenario == "alarm" and not any(team.exchange(channel.stopping())):
             time.sleep(0.01)
         if scenario == "alarm":
-            desk.stop()
+            channel.stop()
 
     def alarm():
         return scenario == "alarm" and world.rank == world.size - 1 and len(list(folder.glob("rank-*"))) == world.size
 
     queue = iter([1, 5, WAIT, 3, 6, 7, 2, 4, 0])
-    foreman = SimpleNamespace(next_task=lambda: next(queue, None), record=notes.append)
-    assert farm(world, team, None if world.rank else foreman, work, alarm) == (scenario == "alarm")
+    dispatcher = SimpleNamespace(next_task=lambda: next(queue, None), record=notes.append)
+    assert farm(world, team, None if world.rank else dispatcher, work, alarm) == (scenario == "alarm")
     if world.rank == 0:
         print(json.dumps(notes))

@@ -4,15 +4,15 @@ import sys
 
 import numpy as np
 import tensorflow as tf
-from support import random_texts
+from helpers import random_texts
 
 from pathcoder.cluster.horovod_group import horovod_group
 from pathcoder.cluster.world import join_world
-from pathcoder.model.device import claim_device
-from pathcoder.model.group import ALONE
-from pathcoder.model.settings import ModelSettings, TrainSettings
-from pathcoder.model.textcnn import TextCNN
-from pathcoder.model.trainer import Examples, Trainer
+from pathcoder.nn.device import claim_device
+from pathcoder.nn.group import ALONE
+from pathcoder.nn.settings import ModelSettings, TrainSettings
+from pathcoder.nn.textcnn import TextCNN
+from pathcoder.nn.trainer import Examples, Trainer
 
 size, folder = int(sys.argv[1]), sys.argv[2]
 random = np.random.default_rng(0)

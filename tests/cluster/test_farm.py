@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import execute, pathcoder
+from helpers import execute, pathcoder
 
 PROGRAM = Path(__file__).with_name("farm_program.py")
 ORDER = [1, 5, 3, 6, 7, 2, 4, 0]

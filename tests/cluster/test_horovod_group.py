@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, execute
+from helpers import ROOT, execute
 
 from pathcoder.api import InputError, run
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from pathcoder.codes.iccc import SUBGROUPS, parse_iccc, recode, subgroup_positions
-from pathcoder.errors import InputError
+from pathcoder.support.errors import InputError
 
 
 def rows_of(path):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from support import corpus_of
+from helpers import corpus_of
 
 from pathcoder.api import InputError
-from pathcoder.corpus.splits import PARTS, SplitSettings, Splitter
+from pathcoder.corpus.splits import SPLITS, SplitSettings, Splitter
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def split(corpus, name, seed=0, **settings):
 
 
 def sizes(fold):
-    return {part: len(fold.rows(part)) for part in PARTS if len(fold.rows(part))}
+    return {part: len(fold.rows(part)) for part in SPLITS if len(fold.rows(part))}
 
 
 def test_one_registry_is_out_and_the_rest_split_by_patient(corpus):

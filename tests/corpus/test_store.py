@@ -1,7 +1,7 @@
 import h5py
 import numpy as np
 import pytest
-from support import corpus_of, write_csv
+from helpers import corpus_of, write_csv
 
 from pathcoder.api import Corpus, InputError, SynthSettings, inspect, prepare, synth
 from pathcoder.corpus.labels import task_labels

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import corpus_of
+from helpers import corpus_of
 
 from pathcoder.corpus.vocabulary import UNKNOWN, VocabularySettings, build_vocabulary
 

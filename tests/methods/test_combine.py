@@ -2,12 +2,12 @@ import numpy as np
 
 from pathcoder.methods.catalog import METHODS
 from pathcoder.methods.combine import Output
-from pathcoder.methods.combine import combine as verdict
+from pathcoder.methods.combine import combine as prediction
 
 
 def combine(method, *members, seed=0):
     outputs = (Output(np.log(member).astype(np.float16), np.argmax(member, axis=1)) for member in members)
-    return verdict(METHODS[method].combine, outputs, None if seed is None else np.random.default_rng(seed)).predicted
+    return prediction(METHODS[method].combine, outputs, None if seed is None else np.random.default_rng(seed)).predicted
 
 
 def test_the_three_methods_can_all_differ():

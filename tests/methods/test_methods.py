@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from pathcoder.api import InputError
-from pathcoder.corpus.splits import PARTS, Fold
+from pathcoder.corpus.splits import SPLITS, Fold
 from pathcoder.corpus.store import Column
+from pathcoder.corpus.task_data import TaskData
 from pathcoder.methods.catalog import METHODS
 from pathcoder.methods.phases import ImbalanceSettings
-from pathcoder.study.data import TaskData
-from pathcoder.study.learn_textcnn import lesson
+from pathcoder.runner.learn_textcnn import lesson
 
 #: Reports for each label. B has one report, E overtakes C with validation's help, and H is held out only.
 COUNTS = {
@@ -21,7 +21,7 @@ NAMES = list("ABCDEFGHI")
 ROWS = [(part, name) for part, counts in COUNTS.items() for name, count in counts.items() for _ in range(count)]
 np.random.default_rng(0).shuffle(ROWS)
 DATA = TaskData(
-    Fold("R1", np.array([PARTS.index(part) for part, _ in ROWS])),
+    Fold("R1", np.array([SPLITS.index(part) for part, _ in ROWS])),
     Column(np.array([NAMES.index(name) for _, name in ROWS]), NAMES),
 )
 TRAIN, VALIDATION = COUNTS["train"], {"A": 3, "D": 10, "E": 2}

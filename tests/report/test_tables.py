@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score
 from pathcoder import api
 from pathcoder.report.answers import answers
 from pathcoder.report.measure import measure_study
-from pathcoder.study.folder import RunFolder
+from pathcoder.runner.folder import RunFolder
 
 
 @pytest.fixture(scope="module")

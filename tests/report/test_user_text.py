@@ -6,10 +6,10 @@ from html.parser import HTMLParser
 
 import pandas as pd
 import pytest
-from support import execute
+from helpers import execute
 
 from pathcoder import api
-from pathcoder.escape import latex_text, markdown_text
+from pathcoder.support.escape import latex_text, markdown_text
 
 COLUMN = "<i>lab</i>"
 NAMES = {"R1": "=1+1 & $x^$ 100%", "R2": r"<script>a()</script>\input{x}_[#]|"}

@@ -1,5 +1,5 @@
 import pytest
-from support import ROOT
+from helpers import ROOT
 
 from pathcoder.api import InputError, load_job
 from pathcoder.methods.catalog import METHODS

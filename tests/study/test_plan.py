@@ -1,5 +1,5 @@
 import pytest
-from support import corpus_of
+from helpers import corpus_of
 
 from pathcoder.api import InputError, Job
 from pathcoder.study.planner import make_plan

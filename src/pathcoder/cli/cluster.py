@@ -10,7 +10,7 @@ import typer
 
 from pathcoder.cli.study import Folder, JobFile, Out, Overrides, Predictions, _folder
 from pathcoder.cli.text import print_grid
-from pathcoder.errors import printable
+from pathcoder.support.errors import printable
 
 
 def submit(
@@ -52,7 +52,7 @@ def submit(
 
 def cancel(folder: Folder) -> None:
     """End a run's batch jobs. What is trained or checkpointed stays."""
-    from pathcoder.submit.queue import cancel_chain
+    from pathcoder.cluster.schedulers.queue import cancel_chain
 
     ended = {f"{job.step} {job.id}": None for job in cancel_chain(folder)}
     print(f"Cancelled: {', '.join(ended)}" if ended else "No job of this run is in the queue")
@@ -66,9 +66,9 @@ def doctor(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Check this installation and allocation. Start it as you would start `run`."""
-    from pathcoder.doctor.examine import examine
+    from pathcoder import api
 
-    found = examine(out, scratch, gpus, horovod)
+    found = api.doctor(out, scratch=scratch, gpus=gpus, horovod=horovod)
     if found.rank == 0:
         if as_json:
             print(json.dumps({"healthy": found.healthy, "findings": [asdict(it) for it in found.findings]}), flush=True)

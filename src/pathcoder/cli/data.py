@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 from pydantic import BaseModel, ValidationError
 
-from pathcoder.errors import InputError, printable
+from pathcoder.support.errors import InputError, printable
+from pathcoder.support.settings import explain
 
 if TYPE_CHECKING:
-    from pathcoder.corpus.cells import ReadSettings
+    from pathcoder.ingest.cells import ReadSettings
 
 _FORMATS = "CSV, Excel, Parquet, JSON Lines, text, HL7 or NAACCR XML: files or folders, plain, .gz or .zip."
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help=f"Reports as {_FORMATS}")]
@@ -44,7 +45,7 @@ def inspect(
     tcga: Tcga = False,
 ) -> None:
     """Print each report as understood, one JSON line each."""
-    from pathcoder.corpus.reading import read_reports
+    from pathcoder.ingest.reading import read_reports
 
     for report in read_reports(files, read_settings(context)):
         print(json.dumps(report.as_dict(text)))
@@ -66,7 +67,7 @@ def prepare(
     """Read, check and tokenize reports into an HDF5 corpus, and sum it up."""
     from pathcoder.cli.summary import print_summary
     from pathcoder.corpus.prepare import prepare_corpus
-    from pathcoder.model.settings import ModelSettings
+    from pathcoder.nn.settings import ModelSettings
 
     corpus = prepare_corpus(files, output, read_settings(context))
     print(f"{output}: {corpus}\nColumns with values: {printable(', '.join(corpus.column_names)) or 'none'}")
@@ -103,7 +104,7 @@ def recode(
     skip_bad: SkipBad = False,
 ) -> None:
     """Add the ICCC childhood cancer subgroup and main group to a table of ICD-O-3 codes."""
-    from pathcoder.corpus.recoding import recode_table
+    from pathcoder.ingest.recoding import recode_table
 
     counts = recode_table(file, output, text=text, settings=read_settings(context))
     print(
@@ -114,7 +115,7 @@ def recode(
 
 def read_settings(context: typer.Context) -> "ReadSettings":
     """From those of a command's options that are named as the settings are."""
-    from pathcoder.corpus.cells import ReadSettings
+    from pathcoder.ingest.cells import ReadSettings
 
     options = {name: context.params.get(name) for name in ReadSettings.model_fields}
     headers: dict[str, list[str]] = {}
@@ -131,7 +132,5 @@ def checked(kind: type[S], **options: Any) -> S:
     try:
         return kind(**{name: value for name, value in options.items() if value is not None})
     except ValidationError as error:
-        from pathcoder.study.jobfile import explain
-
         key, problem = explain(error, kind)
         raise InputError(f"--{key.replace('_', '-')}: {problem}") from None

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from pathcoder.cli import cluster, data, model, speed, study
-from pathcoder.errors import PathcoderError, StoppedError, printable
-from pathcoder.progress import console
-from pathcoder.version import VERSION
+from pathcoder.support.errors import PathcoderError, StoppedError, printable
+from pathcoder.support.progress import console
+from pathcoder.support.version import VERSION
 
 log = logging.getLogger("pathcoder")
 

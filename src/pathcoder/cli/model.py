@@ -20,7 +20,7 @@ from pathcoder.cli.data import (
     read_settings,
 )
 from pathcoder.cli.text import print_grid
-from pathcoder.errors import printable
+from pathcoder.support.errors import printable
 
 ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A model's folder, such as RUN/model.")]
 By = Annotated[str, typer.Option(metavar="report|tumor", help="Give one answer for all the reports of a tumour.")]

@@ -19,8 +19,8 @@ def bench(
 ) -> None:
     """Time training and prediction beside plain padded Keras, at the published size."""
     from pathcoder import api
-    from pathcoder.bench.workload import Workload
-    from pathcoder.model.settings import TrainSettings
+    from pathcoder.nn.bench.workload import Workload
+    from pathcoder.nn.settings import TrainSettings
 
     speed = api.bench(threads, Workload(train=checked(TrainSettings, precision=precision)))
     if as_json:

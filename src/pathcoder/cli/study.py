@@ -10,7 +10,7 @@ import typer
 
 from pathcoder.cli.model import Threads
 from pathcoder.cli.text import print_grid
-from pathcoder.errors import printable
+from pathcoder.support.errors import printable
 
 if TYPE_CHECKING:
     from pathcoder.report.write import Tables
@@ -79,9 +79,9 @@ def run(
 
 def status(folder: Folder, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
     """Show a run's progress, failures and time left."""
-    from pathcoder.study.folder import RunFolder
-    from pathcoder.study.status import run_status
-    from pathcoder.submit.queue import describe, queue_status
+    from pathcoder.cluster.schedulers.queue import describe, queue_status
+    from pathcoder.runner.folder import RunFolder
+    from pathcoder.runner.status import run_status
 
     queue, run_folder = queue_status(folder), RunFolder(folder)
     found = None if queue and not run_folder.manifest_file.exists() else run_status(run_folder)
@@ -141,7 +141,7 @@ def _folder(job: str, out: Path | None) -> Path:
 
 
 def _print_tables(tables: "Tables", folder: Path) -> None:
-    from pathcoder.study.folder import RunFolder
+    from pathcoder.runner.folder import RunFolder
 
     print(f"{printable(tables.title)}\n")
     print_grid(tables.grid())

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pathcoder.errors import printable
+from pathcoder.support.errors import printable
 
 
 def print_grid(rows: Sequence[Sequence[str]], names: int = 2) -> None:

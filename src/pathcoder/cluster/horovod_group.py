@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from pathcoder.cluster.world import World
-from pathcoder.errors import InputError
+from pathcoder.support.errors import InputError
 
 _HOW = "build it with env/build-horovod.sh from pathcoder's source (it needs g++ and make), or drop --group-size"
 

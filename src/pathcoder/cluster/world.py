@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pathcoder.cluster.launcher import launched_ranks, needs_mpi
-from pathcoder.errors import InputError, PathcoderError, StoppedError
+from pathcoder.support.errors import InputError, PathcoderError, StoppedError
 
 log = logging.getLogger(__name__)
 

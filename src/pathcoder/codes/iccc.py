@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pathcoder.arrays import Ints
 from pathcoder.codes.iccc_rules import RULES, UNCLASSIFIED
 from pathcoder.codes.spellings import means_unknown, parse_behavior, parse_histology, parse_site, shown
-from pathcoder.errors import InputError
+from pathcoder.support.arrays import Ints
+from pathcoder.support.errors import InputError
 
 SUBGROUPS = [*sorted({rule.subgroup for rule in RULES}), UNCLASSIFIED]
 #: Stands in place of a subgroup when a code is not well-formed.

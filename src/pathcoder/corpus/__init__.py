@@ -1,1 +1,1 @@
-"""From files of reports to a tokenized corpus, its folds and its vocabularies."""
+"""The HDF5 store of tokenized reports, with its labels, folds and vocabularies."""

@@ -2,28 +2,13 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 
-from pathcoder.arrays import Ints
-from pathcoder.corpus.record import FACTS, Report
 from pathcoder.corpus.store import Column
-from pathcoder.corpus.tokenizer import Tokenizer
-
-
-class Tokenized(Protocol):
-    """A `Corpus` or a `Chunk`. Report `i` is `tokens[offsets[i]:offsets[i + 1]]`, as positions in `words`."""
-
-    tokens: Ints
-    offsets: Ints
-
-    @property
-    def words(self) -> list[str]:
-        """The distinct tokens, sorted."""
-
-    def column(self, name: str) -> Column:
-        """A standard or further column."""
+from pathcoder.ingest.report import FACTS, Report
+from pathcoder.support.arrays import Ints
+from pathcoder.text.tokenizer import Tokenizer
 
 
 class Chunk:

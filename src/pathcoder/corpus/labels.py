@@ -6,10 +6,10 @@ import numpy as np
 
 from pathcoder.codes.iccc import SUBGROUPS, parse_iccc, site_number, subgroup_positions
 from pathcoder.codes.spellings import means_unknown, shown
-from pathcoder.corpus.chunk import Tokenized
-from pathcoder.corpus.record import ICCC_HEADERS
-from pathcoder.corpus.store import MISSING, Column
-from pathcoder.errors import InputError
+from pathcoder.corpus.chunk import Chunk
+from pathcoder.corpus.store import MISSING, Column, Corpus
+from pathcoder.ingest.report import ICCC_HEADERS
+from pathcoder.support.errors import InputError
 
 Task = Literal["histology", "subsite", "site", "behavior", "laterality", "iccc"]
 
@@ -25,7 +25,7 @@ _SOURCES: dict[Task, tuple[str, int | None]] = {
 ICDO_TASKS: tuple[Task, ...] = ("subsite", "histology", "behavior")
 
 
-def task_labels(reports: Tokenized, task: Task) -> Column:
+def task_labels(reports: Corpus | Chunk, task: Task) -> Column:
     """The task's label for each report."""
     if task == "iccc":
         return _subgroups(reports)
@@ -38,7 +38,7 @@ def needed_columns(task: Task) -> str:
     return "'site', 'histology' and 'behavior' columns" if task == "iccc" else f"a {_SOURCES[task][0]!r} column"
 
 
-def _subgroups(reports: Tokenized) -> Column:
+def _subgroups(reports: Corpus | Chunk) -> Column:
     """The recode of a report's ICD-O-3 codes, or else what its `iccc` column says."""
     sites, histologies = reports.column("site").numbers(site_number), reports.column("histology").numbers(int)
     positions = subgroup_positions(sites, histologies, reports.column("behavior").numbers(int))

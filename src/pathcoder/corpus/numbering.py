@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathcoder.arrays import Ints
-from pathcoder.corpus.record import Report
 from pathcoder.corpus.store import MISSING
-from pathcoder.corpus.tokenizer import Tokenizer
+from pathcoder.ingest.report import Report
+from pathcoder.support.arrays import Ints
+from pathcoder.text.tokenizer import Tokenizer
 
 #: A block ends at either of these.
 _REPORTS, _CHARACTERS = 2048, 1 << 21
@@ -78,7 +78,7 @@ def _blocks(reports: Iterable[Report]) -> Iterator[list[Report]]:
 def _on_threads(blocks: Iterable[list[Report]], tokenizer: Tokenizer, words: Numbering) -> Iterator[Block]:
     import numba
 
-    from pathcoder.corpus.scanner import WordTable, split
+    from pathcoder.text.scanner import WordTable, split
 
     lock, own = threading.Lock(), threading.local()
 

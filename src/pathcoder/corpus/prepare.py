@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pathcoder.corpus.cells import ReadSettings
-from pathcoder.corpus.joining import Joined
-from pathcoder.corpus.reading import reading
 from pathcoder.corpus.store import Corpus
 from pathcoder.corpus.summary import Identities, Summary, summarize
 from pathcoder.corpus.writer import write_corpus
+from pathcoder.ingest.cells import ReadSettings
+from pathcoder.ingest.joining import Joined
+from pathcoder.ingest.reading import reading
 
 
 class PreparedCorpus(Corpus):

@@ -11,15 +11,15 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from pathcoder.arrays import Bools, Floats, Ints, Keys
-from pathcoder.corpus.headers import field_of
 from pathcoder.corpus.store import MISSING, Column, Corpus
-from pathcoder.errors import InputError, suggest
-from pathcoder.hashing import derive_seed
-from pathcoder.settings import Settings
+from pathcoder.ingest.headers import field_of
+from pathcoder.support.arrays import Bools, Floats, Ints, Keys
+from pathcoder.support.errors import InputError, suggest
+from pathcoder.support.hashing import derive_seed
+from pathcoder.support.settings import Settings
 
-Part = Literal["train", "validation", "calibration", "test", "ood", "excluded"]
-PARTS: tuple[Part, ...] = ("train", "validation", "calibration", "test", "ood", "excluded")
+Split = Literal["train", "validation", "calibration", "test", "ood", "excluded"]
+SPLITS: tuple[Split, ...] = ("train", "validation", "calibration", "test", "ood", "excluded")
 
 #: A boilerplate text can chain many patients into one family. Past this share it could fill a whole
 #: test or validation part, so it trains.
@@ -51,7 +51,7 @@ class SplitSettings(Settings):
 
 @dataclass(frozen=True)
 class Fold:
-    """Each report's part, as a position in `PARTS`.
+    """Each report's part, as a position in `SPLITS`.
 
     A report that is not held out is `excluded` if it could belong with those that are: it shares a patient or a
     text with one, or has no value in the held-out column.
@@ -60,12 +60,12 @@ class Fold:
     name: str
     parts: Ints
 
-    def rows(self, part: Part) -> Ints:
-        return np.flatnonzero(self.parts == PARTS.index(part))
+    def rows(self, part: Split) -> Ints:
+        return np.flatnonzero(self.parts == SPLITS.index(part))
 
     def within(self, chosen: Bools) -> "Fold":
         """The fold of the `chosen` reports alone."""
-        return Fold(self.name, np.where(chosen, self.parts, np.int8(PARTS.index("excluded"))))
+        return Fold(self.name, np.where(chosen, self.parts, np.int8(SPLITS.index("excluded"))))
 
 
 class Splitter:
@@ -95,10 +95,10 @@ class Splitter:
 
     def fold(self, name: str) -> Fold:
         settings, index = self._settings, self.names.index(name)
-        parts = np.full(len(self._corpus), PARTS.index("excluded"), np.int8)
+        parts = np.full(len(self._corpus), SPLITS.index("excluded"), np.int8)
         if self._column:
             held_out = self._column.codes == index
-            parts[held_out] = PARTS.index("ood")
+            parts[held_out] = SPLITS.index("ood")
             inside = np.flatnonzero(~self._linked_to(held_out) & (self._column.codes != MISSING))
             position, test = self._positions(inside, derive_seed(self._seed, "split", name)), settings.test
         elif self._whole:
@@ -109,13 +109,13 @@ class Splitter:
             inside, test = np.arange(len(parts)), 1 / len(self.names)
             scaled = self._positions(inside, derive_seed(self._seed, "split")) * len(self.names)
             position = ((np.floor(scaled) - index) % len(self.names) + np.minimum(scaled % 1, 1 - 1e-9)) * test
-        order = np.array([PARTS.index(part) for part in ("test", "validation", "calibration", "train")])
+        order = np.array([SPLITS.index(part) for part in ("test", "validation", "calibration", "train")])
         ends = np.cumsum([test, settings.validation, settings.calibration])
         parts[inside] = order[np.searchsorted(ends, position, side="right")]
         if self._strata:
-            trains, others = parts == PARTS.index("train"), self._strata.codes == MISSING
-            apart = ~self._linked_to(~trains & ~others) & (parts < PARTS.index("ood"))
-            parts[others] = np.where(apart, PARTS.index("train"), PARTS.index("excluded"))[others]
+            trains, others = parts == SPLITS.index("train"), self._strata.codes == MISSING
+            apart = ~self._linked_to(~trains & ~others) & (parts < SPLITS.index("ood"))
+            parts[others] = np.where(apart, SPLITS.index("train"), SPLITS.index("excluded"))[others]
         return Fold(name, parts)
 
     @cached_property

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from pathcoder.arrays import Ints, Keys
-from pathcoder.corpus.tokenizer import Tokenizer
-from pathcoder.hdf5 import Format, read_strings
+from pathcoder.support.arrays import Ints, Keys, positions
+from pathcoder.support.hdf5 import Format, read_strings
+from pathcoder.text.tokenizer import Tokenizer
 
 CORPUS = Format("corpus", version=1, remedy="make it again with `pathcoder prepare`")
 MISSING = -1
@@ -27,8 +27,8 @@ class Column:
     @classmethod
     def of(cls, values: Sequence[str | None]) -> "Column":
         distinct = sorted({value for value in values if value is not None})
-        positions: dict[str | None, int] = {value: position for position, value in enumerate(distinct)}
-        return cls(np.array([positions.get(value, MISSING) for value in values], np.int32), distinct)
+        places: dict[str | None, int] = {value: place for place, value in enumerate(distinct)}
+        return cls(np.array([places.get(value, MISSING) for value in values], np.int32), distinct)
 
     def numbers(self, convert: Callable[[str], int]) -> Ints:
         """Each report's value, converted, or `MISSING`."""
@@ -42,8 +42,8 @@ class Column:
     def cut(self, length: int) -> "Column":
         """The values' first `length` characters. A shorter value becomes missing."""
         values = sorted({value[:length] for value in self.values if len(value) >= length})
-        positions = {value: position for position, value in enumerate(values)}
-        return Column(self.numbers(lambda value: positions.get(value[:length], MISSING)), values)
+        places = {value: place for place, value in enumerate(values)}
+        return Column(self.numbers(lambda value: places.get(value[:length], MISSING)), values)
 
 
 class Corpus:
@@ -106,3 +106,13 @@ class Corpus:
         if start is None:  # someone repacked the file with compression
             return dataset[:]
         return np.asarray(np.memmap(self.path, dataset.dtype, "r", start, dataset.shape))
+
+
+def classes_of(labels: Column, rows: Ints) -> list[str]:
+    """The labels that `rows` have, sorted."""
+    return [labels.values[code] for code in np.unique(labels.codes[rows]).tolist() if code != MISSING]
+
+
+def labelled(labels: Column, rows: Ints, classes: Sequence[str]) -> Ints:
+    """Each row's label as a position in `classes`, or -1."""
+    return np.append(positions(labels.values, classes), -1).take(labels.codes[rows])

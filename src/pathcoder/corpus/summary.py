@@ -8,12 +8,12 @@ from typing import get_args
 
 import numpy as np
 
-from pathcoder.arrays import Ints
-from pathcoder.corpus.joining import Joined
 from pathcoder.corpus.labels import Task, task_labels
-from pathcoder.corpus.record import Report
 from pathcoder.corpus.store import MISSING, Column, Corpus
-from pathcoder.errors import InputError
+from pathcoder.ingest.joining import Joined
+from pathcoder.ingest.report import Report
+from pathcoder.support.arrays import Ints
+from pathcoder.support.errors import InputError
 
 #: A class with fewer reports than this is rare.
 RARE = 10

@@ -8,9 +8,9 @@ from functools import cache, cached_property, partial, reduce
 import numpy as np
 from pydantic import PositiveInt
 
-from pathcoder.arrays import Ints
 from pathcoder.corpus.store import MISSING, Corpus
-from pathcoder.settings import Settings
+from pathcoder.support.arrays import Ints
+from pathcoder.support.settings import Settings
 
 PAD, UNKNOWN = 0, 1
 RESERVED = 2

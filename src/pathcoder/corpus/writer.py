@@ -21,12 +21,12 @@ from typing import IO
 import h5py
 import numpy as np
 
-from pathcoder.arrays import Ints
 from pathcoder.corpus.numbering import Block, Numbering, numbered
-from pathcoder.corpus.record import FACTS, IDS, Report
 from pathcoder.corpus.store import CORPUS, MISSING
-from pathcoder.corpus.tokenizer import Tokenizer
-from pathcoder.hdf5 import STRING
+from pathcoder.ingest.report import FACTS, IDS, Report
+from pathcoder.support.arrays import Ints
+from pathcoder.support.hdf5 import STRING
+from pathcoder.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from pathcoder.arrays import Bools, Floats, Ints, Keys
-from pathcoder.settings import Settings
+from pathcoder.support.arrays import Bools, Floats, Ints, Keys
+from pathcoder.support.settings import Settings
 
 #: The childhood study abstains where an answer is less likely than this to be right.
 PUBLISHED_LEVEL = 0.9

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pathcoder.arrays import Bools, Ints, Keys
 from pathcoder.evaluate.intervals import GROUPS, Estimate, patient_groups, ratio
+from pathcoder.support.arrays import Bools, Ints, Keys
 
 SELECTIVE = ("coverage", "accuracy")
 

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from pathcoder.arrays import Floats, Ints, Keys
+from pathcoder.support.arrays import Floats, Ints, Keys
 
 GROUPS = 1000
 _Z = 1.959964

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathcoder.arrays import Ints
+from pathcoder.support.arrays import Ints
 
 
 class Scores(NamedTuple):

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from pathcoder.arrays import Bools, Floats, Ints, Keys
 from pathcoder.evaluate.intervals import GROUPS, Estimate, mean, patient_groups, ratio, score
 from pathcoder.evaluate.metrics import Scores
+from pathcoder.support.arrays import Bools, Floats, Ints, Keys
 
 #: By the names in `Scores`.
 Estimates = dict[str, Estimate]

@@ -4,15 +4,15 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from pathcoder.corpus.childhood import Ages
-from pathcoder.errors import suggest
-from pathcoder.methods.blend import BlendSettings
+from pathcoder.corpus.cohort import Ages
+from pathcoder.learners.blend.model import BlendSettings
+from pathcoder.learners.blend.term_evidence import MatchSettings
+from pathcoder.learners.linear.svm import TF_IDF, LinearSettings
 from pathcoder.methods.combine import Combine
-from pathcoder.methods.linear import TF_IDF, LinearSettings
 from pathcoder.methods.phases import ImbalanceSettings, Phase, Stage
-from pathcoder.model.settings import AidSettings
-from pathcoder.settings import Settings
-from pathcoder.terms.evidence import MatchSettings
+from pathcoder.nn.settings import AidSettings
+from pathcoder.support.errors import suggest
+from pathcoder.support.settings import Settings
 
 #: The method that all others are compared with, and its like in the childhood study.
 BASELINE, CHILDHOOD_BASELINE = "cnn", "direct"

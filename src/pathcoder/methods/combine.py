@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pathcoder.arrays import Floats, Ints
+from pathcoder.support.arrays import Floats, Ints
 
 #: A stacker or a blend is a member of its own, and the only one that its method consults.
 Combine = Literal["first", "vote", "average", "stack", "blend"]
@@ -28,7 +28,7 @@ class Output(NamedTuple):
         return cls(np.maximum(log_probabilities, np.finfo(np.float16).min).astype("<f2"), best.astype("<i4"))
 
 
-class Verdict(NamedTuple):
+class Prediction(NamedTuple):
     """A method's output for some reports."""
 
     #: The members' mean, as [reports, classes].
@@ -52,21 +52,21 @@ class Pool:
             self._answers.append(member.predicted)
         self._mean = self._total / len(self._answers)
 
-    def verdict(self, way: Combine, random: np.random.Generator | None = None) -> Verdict:
+    def prediction(self, way: Combine, random: np.random.Generator | None = None) -> Prediction:
         """A tied vote is settled at `random`, as published. Without that it goes to the likelier class, so that a
         report's code does not depend on its place in a file."""
         mean = self._mean
         if way != "vote":
-            return Verdict(mean, np.argmax(self._total, axis=1) if way == "average" else self._answers[0])
+            return Prediction(mean, np.argmax(self._total, axis=1) if way == "average" else self._answers[0])
         answers, rows = np.array(self._answers), np.arange(len(mean))
         scores = np.divide(random.random(mean.shape) if random else mean, 2, dtype=np.float64)
         scores[rows, answers] += (answers[:, None] == answers).sum(axis=0)
-        return Verdict(mean, np.argmax(scores, axis=1))
+        return Prediction(mean, np.argmax(scores, axis=1))
 
 
-def combine(way: Combine, members: Iterable[Output], random: np.random.Generator | None = None) -> Verdict:
+def combine(way: Combine, members: Iterable[Output], random: np.random.Generator | None = None) -> Prediction:
     """One method's answer."""
-    return Pool(members).verdict(way, random)
+    return Pool(members).prediction(way, random)
 
 
 def probabilities(log_probabilities: Floats) -> Floats:

@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from pathcoder.arrays import Bools, Floats, Ints
-from pathcoder.errors import InputError
-from pathcoder.settings import Settings
+from pathcoder.support.arrays import Bools, Floats, Ints
+from pathcoder.support.errors import InputError
+from pathcoder.support.settings import Settings
 
 #: The paper left out the 50 commonest of 645 classes.
 _LEFT_OUT_SHARE = 50 / 645
@@ -78,8 +78,3 @@ class Stage(_Sampling):
             return np.ones(len(labels))
         weights: Floats = np.maximum(1, np.log(len(labels) / np.bincount(labels)[labels]))
         return weights
-
-
-def frequency_ranks(counts: Ints) -> Ints:
-    """Each class's place from the commonest, which is 0. Equal counts keep the order of their codes."""
-    return np.argsort(np.argsort(-counts, kind="stable"))

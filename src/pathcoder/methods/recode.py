@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pathcoder.arrays import Floats
 from pathcoder.codes.iccc import SUBGROUPS, site_number, subgroup_positions
 from pathcoder.methods.combine import Output
+from pathcoder.support.arrays import Floats
 
 
 class Recoder:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import h5py
 import numpy as np
 
-from pathcoder.arrays import Bools, Floats, Ints, Keys
 from pathcoder.evaluate.abstention import PUBLISHED_LEVEL, accepts, bayes_cutoff, candidate_thresholds, guarantee
 from pathcoder.evaluate.acceptance import Acceptance
 from pathcoder.evaluate.intervals import Estimate
 from pathcoder.evaluate.tally import Tally
-from pathcoder.study.folder import Manifest
+from pathcoder.runner.folder import Manifest
+from pathcoder.support.arrays import Bools, Floats, Ints, Keys
 
 #: A class is rare if it has under this share of a fold's training reports, or of the children's.
 RARE = 0.01

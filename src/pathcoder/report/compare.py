@@ -6,17 +6,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from pathcoder.errors import InputError, suggest
 from pathcoder.evaluate.acceptance import SELECTIVE, Acceptance
 from pathcoder.evaluate.intervals import columns
-from pathcoder.files import atomic
 from pathcoder.methods.catalog import Method
 from pathcoder.report.formats import FORMATS
 from pathcoder.report.measure import Measures, Study, measure_study
 from pathcoder.report.score_tables import coverage, score_tables
 from pathcoder.report.table import Table
 from pathcoder.report.write import Tables, finish_table
-from pathcoder.study.folder import Manifest, RunFolder
+from pathcoder.runner.folder import Manifest, RunFolder
+from pathcoder.support.errors import InputError, suggest
+from pathcoder.support.files import atomic
 
 _TABLES = ("summary", "differences", "distillation", "cost")
 #: The keys in which the runs may differ.

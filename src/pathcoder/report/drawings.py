@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from pathcoder.errors import printable
 from pathcoder.methods.catalog import BASELINE
 from pathcoder.report.table import label
+from pathcoder.support.errors import printable
 
 #: Paul Tol's muted scheme, which colour-blind readers can tell apart.
 _COLORS = ("#332288", "#88CCEE", "#44AA99", "#117733", "#999933", "#DDCC77", "#CC6677", "#882255", "#AA4499")

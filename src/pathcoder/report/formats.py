@@ -1,7 +1,7 @@
 """A table as CSV, Markdown and LaTeX."""
 
-from pathcoder.escape import latex_text, markdown_text, spreadsheet_text
 from pathcoder.report.table import Table
+from pathcoder.support.escape import latex_text, markdown_text, spreadsheet_text
 
 _ROWS_A_PAGE = 42
 

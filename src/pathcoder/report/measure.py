@@ -9,17 +9,17 @@ from typing import NamedTuple
 import h5py
 import numpy as np
 
-from pathcoder.arrays import Floats, Ints
-from pathcoder.errors import InputError
+from pathcoder.corpus.task_data import PREDICTED
 from pathcoder.evaluate.intervals import Estimate, mean, ratio
 from pathcoder.evaluate.tally import METRICS, Estimates, Tally
-from pathcoder.hdf5 import read_strings
 from pathcoder.methods.catalog import BASELINE, CHILDHOOD_BASELINE
-from pathcoder.progress import progress
 from pathcoder.report.abstention import Abstention, AbstentionMeter
-from pathcoder.study.data import PREDICTED
-from pathcoder.study.folder import RESULT, Manifest, RunFolder
+from pathcoder.runner.folder import RESULT, Manifest, RunFolder
 from pathcoder.study.plan import Result
+from pathcoder.support.arrays import Floats, Ints
+from pathcoder.support.errors import InputError
+from pathcoder.support.hdf5 import read_strings
+from pathcoder.support.progress import progress
 
 #: The frequency group of the classes that a fold has no training report of.
 UNSEEN = 0

@@ -4,12 +4,12 @@ import csv
 
 import numpy as np
 
-from pathcoder.escape import spreadsheet_text
-from pathcoder.files import atomic_text
-from pathcoder.hdf5 import read_strings
-from pathcoder.progress import progress
 from pathcoder.report.measure import gathered_results
-from pathcoder.study.folder import RESULT, Manifest, RunFolder
+from pathcoder.runner.folder import RESULT, Manifest, RunFolder
+from pathcoder.support.escape import spreadsheet_text
+from pathcoder.support.files import atomic_text
+from pathcoder.support.hdf5 import read_strings
+from pathcoder.support.progress import progress
 
 
 def write_predictions(folder: RunFolder, manifest: Manifest) -> None:

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from pathcoder.errors import InputError
-from pathcoder.files import atomic
 from pathcoder.report.formats import FORMATS
 from pathcoder.report.measure import Study, measure_study
 from pathcoder.report.outline import study_tables
 from pathcoder.report.predictions import write_predictions
 from pathcoder.report.table import Table
-from pathcoder.study.folder import RunFolder
+from pathcoder.runner.folder import RunFolder
+from pathcoder.support.errors import InputError
+from pathcoder.support.files import atomic
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""A study: its job file, plan and run folder, and the steps that fill the folder."""
+"""What to compute: the job and its plan."""

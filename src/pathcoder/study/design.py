@@ -4,13 +4,13 @@ from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
-from pathcoder.corpus.childhood import Ages, Cohort
+from pathcoder.corpus.cohort import Ages, Cohort
 from pathcoder.corpus.labels import Task, needed_columns, task_labels
 from pathcoder.corpus.splits import Fold, Splitter
 from pathcoder.corpus.store import MISSING, Column, Corpus
-from pathcoder.errors import InputError
-from pathcoder.study.data import TaskData
+from pathcoder.corpus.task_data import TaskData
 from pathcoder.study.job import Job
+from pathcoder.support.errors import InputError
 
 
 class Design:

@@ -6,8 +6,7 @@ from itertools import pairwise
 from pathcoder.corpus.store import Corpus
 from pathcoder.corpus.vocabulary import RESERVED
 from pathcoder.study.job import Job
-from pathcoder.study.memberfile import TOP
-from pathcoder.study.plan import SCRATCH_BYTES, Member
+from pathcoder.study.plan import SCRATCH_BYTES, TOP, Member
 
 # Rough figures from `pathcoder bench` and `jobs/tcga.toml` on one AVX2 core.
 _OPERATIONS_A_SECOND = 75e9

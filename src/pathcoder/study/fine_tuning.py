@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pathcoder.arrays import Floats, Ints, State
-from pathcoder.coder.saved import SavedModel
-from pathcoder.coder.stored import Stored
 from pathcoder.corpus.labels import Task
 from pathcoder.corpus.vocabulary import RESERVED, UNKNOWN
-from pathcoder.errors import InputError, suggest
+from pathcoder.deploy.saved import SavedModel
+from pathcoder.deploy.stored import Stored
 from pathcoder.study.job import Job
-from pathcoder.terms.reports import positions
+from pathcoder.support.arrays import Floats, Ints, State, positions
+from pathcoder.support.errors import InputError, suggest
 
 
 def inheriting(job: Job) -> Job:

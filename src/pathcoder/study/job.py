@@ -6,18 +6,18 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from pathcoder.corpus.cells import ReadSettings
-from pathcoder.corpus.childhood import ChildhoodSettings
+from pathcoder.corpus.cohort import ChildhoodSettings
 from pathcoder.corpus.labels import Task
-from pathcoder.corpus.splits import Part, SplitSettings
-from pathcoder.corpus.synth import SynthSettings
+from pathcoder.corpus.splits import Split, SplitSettings
 from pathcoder.corpus.vocabulary import VocabularySettings
-from pathcoder.errors import suggest
 from pathcoder.evaluate.abstention import AbstainSettings
+from pathcoder.ingest.cells import ReadSettings
 from pathcoder.methods.catalog import METHODS, Method
 from pathcoder.methods.phases import ImbalanceSettings
-from pathcoder.model.settings import ModelSettings, StackerSettings, TrainSettings
-from pathcoder.settings import Settings
+from pathcoder.nn.settings import ModelSettings, StackerSettings, TrainSettings
+from pathcoder.support.errors import suggest
+from pathcoder.support.settings import Settings
+from pathcoder.synth.reports import SynthSettings
 
 #: The keys that say where the reports come from. A job has one of them.
 SOURCES = ("reports", "corpus", "synthetic")
@@ -112,7 +112,7 @@ class Job(Settings):
         return self.method.get(name) or METHODS[name]
 
     @property
-    def scored(self) -> tuple[Part, ...]:
+    def scored(self) -> tuple[Split, ...]:
         """The parts that its tables score. The last is the one that training has least to do with."""
         if self.study == "deploy":
             return ("validation", "calibration") if self.split.calibration else ("validation",)

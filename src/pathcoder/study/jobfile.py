@@ -5,13 +5,14 @@ import tomllib
 from collections.abc import Sequence
 from os.path import expanduser
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
-from pathcoder.errors import InputError, printable, suggest
-from pathcoder.files import require_file
 from pathcoder.study.job import SOURCES, Job
+from pathcoder.support.errors import InputError, printable, suggest
+from pathcoder.support.files import require_file
+from pathcoder.support.settings import explain
 
 _BUILT_IN = Path(__file__).parent.parent / "jobs"
 #: Lists that `--set` also takes as `a,b`. A path may hold a comma, so `reports` is not among them.
@@ -41,47 +42,6 @@ def load_job(source: str | Path, overrides: Sequence[str] = ()) -> Job:
         key, problem = explain(error, Job)
         by_option = any(f"{name}.".startswith(f"{key}.") for name in overridden)
         raise InputError(f"{source}: {'--set ' * by_option}{key}{': ' * bool(key)}{problem}") from None
-
-
-def explain(error: ValidationError, settings: type[BaseModel]) -> tuple[str, str]:
-    """The dotted key of the first problem, and the problem with its fix."""
-    problem = error.errors()[0]
-    names = [part for part in problem["loc"] if isinstance(part, str)]
-    key = printable(".".join(names))
-    match problem["type"]:
-        case "extra_forbidden":
-            return key, f"unknown key; {_suggest_key(settings, names)}"
-        case "value_error":
-            return key, str(problem["ctx"]["error"])
-        case "tuple_type":
-            return key, "should be a list; put it in square brackets"
-        case "model_type":
-            return key, f"should be a table; write its keys under [{key}]"
-        case "too_short":
-            return key, "is empty; list at least one value"
-        case _:
-            wanted = problem["msg"].removeprefix("Input ").partition(", unable")[0]
-            return key, f"{wanted}, not {problem['input']!r:.60}; change it"
-
-
-def _suggest_key(settings: type[BaseModel], names: list[str]) -> str:
-    *parents, wrong = names
-    own = settings
-    for name in parents:  # the name of a user's method is no key, and is passed over
-        own = _tables(own).get(name, own)
-    if own is not settings and wrong in settings.model_fields:
-        return "it belongs at the top, before any [table]"
-    homes = [f"[{name}]" for name, table in _tables(settings).items() if wrong in table.model_fields]
-    return f"it belongs under {' or '.join(homes)}" if homes else suggest(wrong, own.model_fields)
-
-
-def _tables(settings: type[BaseModel]) -> dict[str, type[BaseModel]]:
-    return {
-        name: kind
-        for name, field in settings.model_fields.items()
-        for kind in (field.annotation, *get_args(field.annotation))
-        if isinstance(kind, type) and issubclass(kind, BaseModel)
-    }
 
 
 def _locate(path: Path) -> Path:

@@ -5,17 +5,19 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from pathcoder.coder.stored import Kind
-from pathcoder.corpus.childhood import Ages
+from pathcoder.corpus.cohort import Ages
 from pathcoder.corpus.labels import Task
-from pathcoder.errors import printable
+from pathcoder.deploy.stored import Kind
+from pathcoder.ingest.term_lists import Kind as TermKind
+from pathcoder.ingest.term_lists import Term, terms_for
 from pathcoder.methods.phases import Stage
 from pathcoder.study.job import Job
-from pathcoder.terms.reader import Kind as TermKind
-from pathcoder.terms.reader import Term, terms_for
+from pathcoder.support.errors import printable
 
 #: A member waits for its turn if the temporary files of those in training would pass this with its own.
 SCRATCH_BYTES = 128 * 10**9
+#: How many classes of each report are stored, where the job does not need them all.
+TOP = 5
 _NAMED = ("histology", "subsite", "site")
 
 

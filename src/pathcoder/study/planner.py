@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from pathcoder.coder.saved import SavedModel
-from pathcoder.coder.stored import Kind
-from pathcoder.corpus.childhood import Ages
+from pathcoder.corpus.cohort import Ages
 from pathcoder.corpus.labels import ICDO_TASKS, Task, needed_columns
 from pathcoder.corpus.store import Corpus
-from pathcoder.errors import InputError, suggest
-from pathcoder.hashing import digest
+from pathcoder.corpus.task_data import PREDICTED
+from pathcoder.deploy.saved import SavedModel
+from pathcoder.deploy.stored import Kind
+from pathcoder.ingest.term_lists import read_terms, terms_for
 from pathcoder.methods.combine import POOLING
 from pathcoder.methods.phases import Stage
-from pathcoder.study.data import PREDICTED
 from pathcoder.study.design import Design
 from pathcoder.study.job import Job
 from pathcoder.study.plan import Member, Plan, Result
-from pathcoder.terms.reader import read_terms, terms_for
+from pathcoder.support.errors import InputError, suggest
+from pathcoder.support.hashing import digest
 
 #: Raise this when the same job would train a different network, as with a new default or initialisation.
 ALGORITHM = 1

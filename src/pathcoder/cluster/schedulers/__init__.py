@@ -1,0 +1,1 @@
+"""Site profiles and batch scripts for Slurm and LSF. Nothing here imports TensorFlow or MPI."""

@@ -1,0 +1,1 @@
+"""A saved model: its folder, and coding, scoring and calibrating with it."""

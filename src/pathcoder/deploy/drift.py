@@ -1,0 +1,88 @@
+"""Noticing, without labels, that reports are unlike those that a model was calibrated on."""
+
+import math
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from pydantic import BaseModel
+
+from pathcoder.deploy.coded import CodedReport
+
+#: With millions of reports any difference is significant, so it must also be this large: the greatest gap between
+#: two cumulative distributions, or the share of answers that would have to move to match the sample's codes.
+_LEAST_GAP, _LEAST_MOVED = 0.15, 0.15
+#: Kolmogorov and Smirnov's factor for one false alarm in 10,000, which leaves room for a patient's similar reports.
+_CRITICAL = 2.23
+_EDGES = 50
+
+
+class Distribution(BaseModel):
+    size: int
+    mean: float
+    edges: list[float]
+    #: The share of the values that are at most each edge.
+    shares: list[float]
+
+
+class Reference(BaseModel):
+    """What the calibration reports looked like."""
+
+    distributions: dict[str, Distribution] = {}
+    #: For each task, the share of the answers that gave each code.
+    codes: dict[str, dict[str, float]] = {}
+
+
+def measures(case: CodedReport) -> dict[str, float]:
+    """The quantities that are watched, by what a warning calls them."""
+    confidences = {f"confidence in the {task}": answer.probabilities[0] for task, answer in case.answers.items()}
+    return {"length in words": case.tokens, "share of unknown words": case.unknown, **confidences}
+
+
+def make_reference(values: Mapping[str, Sequence[float]], codes: Mapping[str, Counter[str]]) -> Reference:
+    distributions = {}
+    for name, sample in values.items():
+        edges = np.unique(np.quantile(sample, np.arange(1, _EDGES) / _EDGES, method="lower"))
+        shares = np.searchsorted(np.sort(sample), edges, side="right") / len(sample)
+        distributions[name] = Distribution(
+            size=len(sample), mean=float(np.mean(sample)), edges=edges.tolist(), shares=shares.tolist()
+        )
+    mix = {task: {code: n / counts.total() for code, n in sorted(counts.items())} for task, counts in codes.items()}
+    return Reference(distributions=distributions, codes=mix)
+
+
+class Watch:
+    """Compares a stream of cases with a reference, in constant memory."""
+
+    def __init__(self, reference: Reference) -> None:
+        self._reference = reference
+        self._bins = {name: [0] * (len(known.edges) + 1) for name, known in reference.distributions.items()}
+        self._sums: dict[str, float] = defaultdict(float)
+        self._codes: dict[str, Counter[str]] = defaultdict(Counter)
+
+    def see(self, case: CodedReport) -> CodedReport:
+        if case.answers:
+            for name, value in measures(case).items():
+                if name in self._bins:
+                    self._bins[name][bisect_left(self._reference.distributions[name].edges, value)] += 1
+                    self._sums[name] += value
+            for task, answer in case.answers.items():
+                self._codes[task][answer.codes[0]] += 1
+        return case
+
+    def differences(self) -> Iterator[str]:
+        """Each way in which the cases so far differ, both clearly and by enough to matter."""
+        noise = math.inf
+        for name, known in self._reference.distributions.items():
+            if size := sum(self._bins[name]):
+                noise = math.sqrt(1 / size + 1 / known.size)
+                gap = np.abs(np.cumsum(self._bins[name])[:-1] / size - known.shares).max()
+                if gap > max(_LEAST_GAP, _CRITICAL * noise):
+                    yield f"the mean {name} is {self._sums[name] / size:.3g}, not {known.mean:.3g}"
+        for task, counts in self._codes.items():
+            expected = self._reference.codes.get(task, {})
+            pairs = np.array([[counts[code] / counts.total(), expected.get(code, 0)] for code in {*counts, *expected}])
+            by_chance = noise * np.sqrt(pairs.mean(axis=1)).sum() / 2
+            if np.abs(pairs[:, 0] - pairs[:, 1]).sum() / 2 > _LEAST_MOVED + by_chance:
+                yield f"the mix of {task} codes is different"

@@ -1,0 +1,75 @@
+"""The steps that take labelled reports: `evaluate` and `calibrate`."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from pathcoder.corpus.labels import Task, needed_columns
+from pathcoder.deploy.calibration import calibrated
+from pathcoder.deploy.card import write_description
+from pathcoder.deploy.coded import CodedReport, Unit, by_tumor
+from pathcoder.deploy.columns import check_unit
+from pathcoder.deploy.model import Model
+from pathcoder.deploy.sample import Sample
+from pathcoder.deploy.saved import new_model_folder
+from pathcoder.evaluate.abstention import AbstainSettings
+from pathcoder.evaluate.acceptance import SELECTIVE, Acceptance
+from pathcoder.evaluate.intervals import columns
+from pathcoder.evaluate.tally import METRICS
+from pathcoder.ingest.cells import ReadSettings
+from pathcoder.ingest.reading import reading
+from pathcoder.support.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def evaluate_files(model: Model, paths: Sequence[Path], by: Unit, read: ReadSettings | None) -> pd.DataFrame:
+    """A row for each task that the reports have labels of. `accuracy` is among the accepted."""
+    check_unit(by)
+    cases = _labelled_cases("evaluate", model, paths, read)
+    sample = Sample.of(by_tumor(cases) if by == "tumor" else cases)
+    rows = []
+    for task in filter(sample.has, model.spec.tasks):
+        marked = sample.marked(task)
+        accepted = model.spec.tasks[task].cutoffs[by].accepts(marked.confidences)
+        acceptance = Acceptance.of(accepted, marked.right, marked.patients)
+        counts = {"task": task, "by": by, "n": acceptance.reports, "accepted": acceptance.accepted}
+        scores = columns([*METRICS, *SELECTIVE], marked.tally.scores() | acceptance.scores())
+        rows.append(counts | scores | {"synthetic": model.spec.origin.synthetic})
+    return pd.DataFrame(rows)
+
+
+def calibrate_files(
+    model: Model, paths: Sequence[Path], output: Path, abstain: AbstainSettings, read: ReadSettings | None
+) -> None:
+    """Write a copy of `model` whose thresholds come from `paths` alone. What `abstain` leaves unset is the model's."""
+    abstain = model.spec.abstain.model_copy(update=abstain.model_dump(exclude_unset=True, exclude_none=True))
+    if abstain.accuracy is None:
+        raise InputError(f"{model.path}: has no target accuracy; give one, as in --accuracy 0.97")
+    model.require_outside(output)
+    with new_model_folder(output) as folder:
+        spec = model.spec.model_copy(update={"abstain": abstain, "calibrated_on": "sample"})
+        spec = calibrated(spec, _labelled_cases("calibrate", model, paths, read, output))
+        model.copy_parts(folder)
+        write_description(folder, spec)
+
+
+def _labelled_cases(
+    title: str, model: Model, paths: Sequence[Path], read: ReadSettings | None, output: Path | None = None
+) -> Iterator[CodedReport]:
+    if not paths:
+        raise InputError(f"{title}: there is nothing to read; give at least one file of reports")
+    labelled: set[Task] = set()
+    with reading(paths, read, title=title, output=output) as reports:
+        for case in model.cases(reports):
+            labelled.update(case.truth)
+            yield case
+    for task in model.spec.tasks:
+        if task not in labelled:
+            files = f"{paths[0]}{' and others' * (len(paths) > 1)}"
+            problem = f"{files}: no report has a {task}; add {needed_columns(task)}, or give --labels"
+            if not labelled:
+                raise InputError(problem)
+            log.warning("%s", problem)

@@ -1,0 +1,117 @@
+"""The `predict` step: files of reports in, a table of codes out, alone or over the ranks of an MPI job."""
+
+import csv
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+from pathcoder.cluster.world import World
+from pathcoder.deploy.card import describe_cutoff
+from pathcoder.deploy.coded import CodedReport, by_tumor
+from pathcoder.deploy.columns import Layout
+from pathcoder.deploy.drift import Watch
+from pathcoder.deploy.model import Model, chunks
+from pathcoder.ingest.cells import ReadSettings
+from pathcoder.ingest.reading import reading
+from pathcoder.ingest.report import Report
+from pathcoder.support.escape import spreadsheet_text
+from pathcoder.support.files import atomic_text, require_apart
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """A count of the rows that were written: reports, or tumours."""
+
+    rows: int
+    #: Those that were empty or unreadable, and so abstain with a reason.
+    uncoded: int
+    #: By task.
+    accepted: dict[str, int]
+    #: The ways in which the input is unlike the model's calibration reports.
+    drift: list[str]
+
+
+def predict_files(
+    world: World, model: Model, paths: Sequence[Path], output: Path, layout: Layout, read: ReadSettings | None
+) -> Predicted | None:
+    """Every rank calls this, and rank 0 writes."""
+    first = world.rank == 0
+    with ExitStack() as stack:
+        world.together(lambda: require_apart(paths, output))
+        world.together(lambda: model.require_outside(output))
+        stream = world.together(lambda: stack.enter_context(atomic_text(output)) if first else None)
+        if first:
+            opened = reading(paths, read, title="predict", output=output, uncoded=True)
+        else:  # the rejects are rank 0's to list
+            opened = reading(paths, read and read.model_copy(update={"skip_bad": False}), uncoded=True)
+        cases = _spread(world, model, world.together(lambda: stack.enter_context(opened)), layout.phrases)
+        if stream is None:
+            for _ in cases:
+                pass
+            return None
+        _warn_of_model(layout)
+        watch = Watch(model.spec.reference)
+        cases = map(watch.see, cases)
+        counts = _write(stream, layout, by_tumor(cases) if layout.by == "tumor" else cases)
+    if counts["reason"]:
+        log.warning("%d rows could not be coded; the column 'reason' says why", counts["reason"])
+    if drift := list(watch.differences()):
+        log.warning(
+            "these reports look unlike the model's calibration data (%s), so accepted codes may be less accurate than "
+            "its card says; run `pathcoder calibrate` on a labelled sample of them",
+            "; ".join(drift),
+        )
+    accepted = {str(task): counts[f"{task}_accepted"] for task in model.spec.tasks}
+    return Predicted(counts["report_id"], counts["reason"], accepted, drift)
+
+
+def _spread(world: World, model: Model, reports: Iterable[Report], phrases: bool) -> Iterator[CodedReport]:
+    """Rank 0 gets every case, in order. Each rank reads all the input, and codes one chunk of each round."""
+    if world.size == 1:
+        yield from model.cases(reports, phrases)
+        return
+    stream = chunks(reports)
+
+    def code_round() -> list[CodedReport] | None:
+        """None when the input has ended."""
+        own = [chunk if rank == world.rank else None for rank, chunk in enumerate(islice(stream, world.size))]
+        return [case for chunk in own if chunk for case in model.code_chunk(chunk, phrases)] if own else None
+
+    while (cases := world.together(code_round)) is not None:
+        for coded in world.collect(cases):
+            yield from map(CodedReport.from_json, coded)
+
+
+def _write(stream: TextIO, layout: Layout, cases: Iterable[CodedReport]) -> Counter[str]:
+    """Returns how many rows have each column filled in, or true."""
+    writer, header = csv.writer(stream, lineterminator="\n"), layout.header
+    writer.writerow(header)
+    counts: Counter[str] = Counter()
+    for row in map(layout.row, cases):
+        writer.writerow(map(_cell, row))
+        counts.update(name for name, cell in zip(header, row, strict=True) if cell)
+    return counts
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.6f}"
+    return spreadsheet_text(value) if isinstance(value, str) else value
+
+
+def _warn_of_model(layout: Layout) -> None:
+    spec = layout.spec
+    if spec.origin.synthetic:
+        log.warning("this model learnt from synthetic reports, and is of no use on real ones")
+    for task, own in spec.tasks.items():
+        if own.cutoffs[layout.by].threshold is None:
+            log.warning("%s: the model %s", task, describe_cutoff(own.cutoffs[layout.by], spec.abstain))

@@ -1,0 +1,133 @@
+"""A model's folder. `docs/formats.md` describes the files."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from pathcoder.corpus.labels import Task
+from pathcoder.deploy.coded import Unit
+from pathcoder.deploy.drift import Reference
+from pathcoder.deploy.stored import Kind, Stored, read_part
+from pathcoder.evaluate.abstention import AbstainSettings, Cutoff
+from pathcoder.methods.catalog import Method
+from pathcoder.nn.settings import ModelSettings
+from pathcoder.support.errors import InputError
+from pathcoder.support.files import atomic_folder
+from pathcoder.support.hashing import file_digest
+from pathcoder.support.records import read_record
+from pathcoder.text.tokenizer import Tokenizer
+
+MODEL_VERSION = 1
+SPEC, CARD = "model.json", "card.md"
+
+#: It is also a file's name, so it must not lead out of the folder.
+_PartName = Annotated[str, Field(pattern=r"^[\w-]+$")]
+
+
+class PartSpec(BaseModel):
+    kind: Kind
+    #: The tasks that it answers, and the parts whose outputs it reads.
+    tasks: tuple[Task, ...]
+    inputs: tuple[str, ...]
+    sha256: str
+
+
+class TaskSpec(BaseModel):
+    classes: list[str]
+    #: The parts that the method combines into its answer.
+    parts: tuple[str, ...]
+    #: The thresholds that a guarantee may choose from. They come from the validation rows.
+    candidates: list[float]
+    cutoffs: dict[Unit, Cutoff] = {}
+    #: On the reports that it was last calibrated with: their number, and the micro and macro F1.
+    scores: dict[str, float] = {}
+
+
+class Origin(BaseModel):
+    """What the model learnt from, for its card."""
+
+    reports: int
+    patients: int
+    registries: int
+    min_patients: int
+    #: Whether some reports had no patient id, so that each counted as a patient.
+    unlinked: bool
+    #: The oldest patient that it is meant for, if it is for children.
+    max_age: int | None
+    synthetic: bool
+    fine_tuned: bool
+    #: The tasks for which the method wanted a term list and had none.
+    without_terms: list[Task] = []
+    versions: dict[str, str | None]
+
+
+class ModelSpec(BaseModel):
+    """`model.json`."""
+
+    format: Literal["pathcoder-model"] = "pathcoder-model"
+    format_version: int = MODEL_VERSION
+    method: str
+    definition: Method
+    tokenizer: Tokenizer
+    network: ModelSettings
+    origin: Origin
+    #: Each after those that it reads.
+    parts: dict[_PartName, PartSpec]
+    tasks: dict[Task, TaskSpec]
+    abstain: AbstainSettings
+    #: Rows that the training run set aside, or a sample that was given to `calibrate`.
+    calibrated_on: Literal["validation", "calibration", "sample"]
+    #: The calibration reports that had no patient id.
+    unlinked: int = 0
+    reference: Reference = Reference()
+
+
+class SavedModel:
+    """The model in the folder `path`, or in that run folder's `model`. No weights are read until they are asked for."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path / "model" if (path / "model" / SPEC).is_file() else path
+        self.card = self.path / CARD
+        if not (spec := read_record(self.path / SPEC, ModelSpec, MODEL_VERSION, "copy the model again")):
+            raise InputError(f"{path}: has no {SPEC}; give the RUN/model that a deploy job wrote")
+        self.spec = spec
+
+    def part(self, name: str) -> Stored:
+        return read_part(self._checked(name))
+
+    def require_outside(self, output: Path) -> None:
+        if output.resolve().is_relative_to(self.path.resolve()):
+            raise InputError(f"{output}: is the model's folder, or within it; choose another output")
+
+    def copy_parts(self, folder: Path) -> None:
+        for name in self.spec.parts:
+            shutil.copy(self._checked(name), part_file(folder, name))
+
+    def _checked(self, name: str) -> Path:
+        path = part_file(self.path, name)
+        if file_digest(path) != self.spec.parts[name].sha256:
+            raise InputError(f"{path}: is damaged, or belongs to another model; copy the model again")
+        return path
+
+
+def part_file(folder: Path, name: str) -> Path:
+    return folder / f"{name}.h5"
+
+
+@contextmanager
+def new_model_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty folder to fill, which then replaces any model at `path`, but never other files."""
+
+    def is_only_a_model(folder: Path) -> bool:
+        try:
+            parts = SavedModel(folder).spec.parts
+        except InputError:
+            return False
+        return set(folder.iterdir()) <= {folder / SPEC, folder / CARD, *(part_file(folder, name) for name in parts)}
+
+    with atomic_folder(path, is_only_a_model) as folder:
+        yield folder

@@ -1,0 +1,1 @@
+"""From users' files to `Report`s: formats, headers, joins and rejects."""

@@ -1,0 +1,182 @@
+"""From a row's cells to a `Report`."""
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from pathcoder.codes.iccc import parse_iccc
+from pathcoder.codes.spellings import (
+    NULLS,
+    means_unknown,
+    parse_behavior,
+    parse_histology,
+    parse_laterality,
+    parse_site,
+    shown,
+    without_exponent,
+)
+from pathcoder.ingest.dates import DateOrder, parse_date
+from pathcoder.ingest.headers import FIELDS, field_of
+from pathcoder.ingest.readers.limits import LONGEST_REPORT, TOO_LONG
+from pathcoder.ingest.report import ICCC, ICCC_HEADERS, IDS, Report
+from pathcoder.support.errors import suggest
+from pathcoder.support.settings import Settings
+
+_LONGEST_ID = 200
+#: Excel cuts a cell off here.
+_LONGEST_IN_EXCEL = 32_767
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d", re.IGNORECASE)
+_AS_TEXT = "format the column as text, and export it from its source again"
+
+
+class ReadSettings(Settings):
+    """The `[read]` table of a job: what a file cannot say about itself."""
+
+    #: By default UTF-8, UTF-16 or Windows-1252, whichever the start of the file is.
+    encoding: str | None = None
+    #: How to read 03/04/2019. By default such a date is an error.
+    date_order: DateOrder | None = None
+    #: Files of codes, to be joined to the reports by their ids.
+    labels: tuple[Path, ...] = ()
+    #: For reports and labels that name none.
+    registry: str | None = Field(default=None, min_length=1, max_length=_LONGEST_ID)
+    #: By field, headers that we would not recognise.
+    column: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    #: Whether to delete ICD-O codes from the text.
+    mask_codes: bool = False
+    #: Whether to go on without the rows that cannot be read.
+    skip_bad: bool = False
+    #: Whether the files are TCGA's, whose barcodes give the patient and the registry.
+    tcga: bool = False
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, name: str | None) -> str | None:
+        try:
+            "".encode(name or "ascii")
+        except (LookupError, ValueError):
+            raise ValueError("is not a text encoding; try utf-8, cp1252 or latin-1") from None
+        return name
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, value: object) -> object:
+        return [value] if isinstance(value, str | Path) else value
+
+    @field_validator("column", mode="before")
+    @classmethod
+    def _names_fields(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            raise ValueError('should give a header for each field, as in column.text = "Body"')
+        columns: dict[str, list[object]] = {}
+        for name, headers in given.items():
+            if not (field := field_of(str(name))):
+                raise ValueError(f"there is no field {name!r}; {suggest(str(name), FIELDS)}")
+            columns.setdefault(field, []).extend(headers if isinstance(headers, list | tuple) else [headers])
+        return columns
+
+
+def parse_age(cell: str) -> int | None:
+    """Completed years. 999 is unknown."""
+    if match := re.fullmatch(r"(\d{1,3})(?:[.,]\d+)?", without_exponent(cell)):
+        if match[1] == "999":
+            return None
+        if int(match[1]) <= 120:
+            return int(match[1])
+    raise ValueError("is not an age; write years from 0 to 120, or 999 for unknown")
+
+
+class CellParser:
+    """Builds reports from the cells of their standard fields."""
+
+    def __init__(self, settings: ReadSettings) -> None:
+        parsers: dict[str, Callable[[str], Any]] = {
+            "date": partial(parse_date, order=settings.date_order),
+            "age": parse_age,
+            "site": self._parse_site,
+            "histology": parse_histology,
+            "behavior": parse_behavior,
+            "laterality": parse_laterality,
+            ICCC: parse_iccc,
+        }
+        self._parsers: dict[str, Callable[[str], Any]] = {field: partial(_id, field) for field in (*IDS, "registry")}
+        self._parsers |= {field: lru_cache(1 << 14)(partial(_code, field, parse)) for field, parse in parsers.items()}
+        self._registry, self._skips = settings.registry, settings.skip_bad
+        #: A site written like `19.0`, and one like `509.0`, by their length.
+        self._whole_sites: dict[bool, str] = {}
+
+    def report(self, cells: Mapping[str, str], extra: Mapping[str, str], default_id: str) -> Report:
+        """Raises `ValueError` with a message that is safe to print."""
+        text, parsers = cells["text"], self._parsers
+        values = {field: parsers[field](cell) for field, cell in cells.items() if field != "text"}
+        values["histology"], behavior = values.get("histology") or (None, None)
+        if behavior:
+            if values.get("behavior") not in (None, behavior):
+                raise ValueError(f"the histology has behavior {behavior}, the column {values['behavior']}; correct one")
+            values["behavior"] = behavior
+        if len(text) > LONGEST_REPORT:
+            raise ValueError(TOO_LONG)
+        if (not text or text.isspace()) and all(value is None for value in values.values()):
+            raise ValueError("has no text, id or code, so it is not a report; delete the line")
+        if self._skips and (problem := self._iccc_problem(extra)):
+            raise ValueError(problem)
+        values["report_id"] = values.get("report_id") or default_id
+        values["registry"] = values.get("registry") or self._registry
+        further = {name: "" if (bare := cell.strip()) in NULLS else bare for name, cell in extra.items()}
+        return Report(text=text, extra=further, **values)
+
+    def unreadable(self, cells: Mapping[str, str], default_id: str) -> Report:
+        """The ids of a bad row. A piece of a report can be in their place, and words are told from ids by spaces."""
+        ids = {field: cell for field in (*IDS, "registry") if len((cell := cells.get(field, "")).split()) == 1}
+        with suppress(ValueError):
+            return self.report(ids | {"text": ""}, {}, default_id)
+        return Report(default_id, "")
+
+    def doubt(self, cells: Mapping[str, str], extra: Mapping[str, str]) -> str | None:
+        """A sign that a spreadsheet has spoilt a row that could be read."""
+        if len(cells["text"]) == _LONGEST_IN_EXCEL:
+            return f"the text has {_LONGEST_IN_EXCEL:,} characters, so Excel may have cut it; export it another way"
+        for field in IDS:
+            if "+" in (cell := cells.get(field, "")) and _ROUNDED.fullmatch(cell):
+                return f"{field} {cell!r} looks like a number that a spreadsheet has rounded; {_AS_TEXT}"
+        if len(self._whole_sites) == 2 and cells.get("site", "").strip() in self._whole_sites.values():
+            short, long = self._whole_sites[False], self._whole_sites[True]
+            return f"site {short!r} is read as C{short:0>4}, but beside {long!r} it may have lost a zero; write the C"
+        return self._iccc_problem(extra)
+
+    def _parse_site(self, cell: str) -> str:
+        if re.fullmatch(r"\d{1,3}\.0", cell):
+            self._whole_sites[len(cell) == len("509.0")] = cell
+        return parse_site(cell)
+
+    def _iccc_problem(self, extra: Mapping[str, str]) -> str | None:
+        """Only the task `iccc` needs this column, so a bad cell need not stop the reading."""
+        try:
+            for name in ICCC_HEADERS:
+                if name in extra:
+                    self._parsers[ICCC](extra[name])
+        except ValueError as error:
+            return str(error)
+        return None
+
+
+def _code(field: str, parse: Callable[[str], Any], cell: str) -> Any:
+    cell = cell.strip()
+    try:
+        return None if means_unknown(cell) else parse(cell)
+    except ValueError as error:
+        raise ValueError(f"{field} {shown(cell)} {error}") from None
+
+
+def _id(field: str, cell: str) -> str | None:
+    cell = cell.strip()
+    if len(cell) > _LONGEST_ID:
+        raise ValueError(f"{field} {shown(cell)} is too long for an id; check the order of the columns")
+    if "\0" in cell:
+        raise ValueError(f"{field} holds a zero byte, so it is damaged; export it again")
+    return None if cell in NULLS else cell

@@ -1,0 +1,171 @@
+"""Giving each report the codes that came in a file of their own."""
+
+import json
+import logging
+import sqlite3
+from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pathcoder.ingest.report import ICCC, Report
+from pathcoder.support.errors import InputError
+
+log = logging.getLogger(__name__)
+
+#: The labels' values replace a report's own.
+CODES = ("site", "histology", "behavior", "laterality")
+#: These only fill a gap.
+_FILLED = ("registry", "patient_id", "tumor_id", "date", "age")
+_UNUSED = -1
+
+
+@dataclass
+class Joined:
+    """How the reports and the rows of labels met."""
+
+    labels: int = 0
+    #: Rows of labels that no report took.
+    unused: int = 0
+    matched: int = 0
+    #: Of the matched reports, those that had another code of their own.
+    overruled: int = 0
+    unmatched: int = 0
+    #: Of the unmatched reports, those whose id differs from a label's in leading zeros alone.
+    near: int = 0
+    #: Reports that fit several rows which disagree, or a row that could not be read.
+    ambiguous: int = 0
+
+    @property
+    def reports(self) -> int:
+        return self.matched + self.unmatched + self.ambiguous
+
+    def __str__(self) -> str:
+        notes = [
+            (self.overruled, "had other codes of their own, which were replaced"),
+            (self.unmatched, "match no row"),
+            (self.near, "of those would match but for leading zeros"),
+            (self.ambiguous, "fit rows that disagree or are unreadable, and took none"),
+        ]
+        parts = [f"{self.matched:,} of {self.reports:,} reports matched"]
+        parts += [f"{count:,} {words}" for count, words in notes if count]
+        return "; ".join([*parts, f"{self.unused:,} of {self.labels:,} rows of labels were not used"])
+
+
+class _Label(NamedTuple):
+    number: int
+    report_id: str
+    patient_id: str | None
+    tumor_id: str | None
+    registry: str | None
+    #: JSON, or None for a row that could not be read.
+    codes: str | None
+    date: str | None
+    age: int | None
+
+
+class Labels:
+    """Rows of labels, which wait in a private, nameless database in `TMPDIR`. A row with no report id has ""."""
+
+    def __init__(self, name: str, rows: Iterable[Report], database: sqlite3.Connection) -> None:
+        self._name, self._database = name, database
+        # Ids are found without their leading zeros, so that a near miss can be told of.
+        database.execute(f"create table labels (report_key, patient_key, {', '.join(_Label._fields)})")
+        insert = f"insert into labels values (?, ?{', ?' * len(_Label._fields)})"
+        count = database.executemany(insert, (_stored(number, row) for number, row in enumerate(rows))).rowcount
+        # JSON Lines and XML have no header that would show it.
+        if count and not database.execute("select 1 from labels where codes is not '{}'").fetchone():
+            raise InputError(f"{name}: holds no codes; name their column with --column site=HEADER or histology=HEADER")
+        for key in ("report_key", "patient_key"):
+            database.execute(f"create index by_{key} on labels ({key}) where {key} is not null")
+        self._joined = Joined(labels=count, unused=count)
+        #: For each row, the registry of the reports that took it.
+        self._takers = array("i", [_UNUSED]) * count
+        self._registries: dict[str | None, int] = {}
+
+    def apply(self, report: Report, is_named: bool) -> None:
+        """Give `report` its codes, if they are certain. `is_named` says whether its id came from its file."""
+        report_id = _bare(report.report_id)
+        named = self._find("report_key", report_id, report)
+        rows = [row for row in named if row.report_id == report_id and _agree(row.patient_id, report.patient_id)]
+        own = [] if rows else self._find("patient_key", report.patient_id, report)
+        # A row for another report of the patient could be of another tumour, unless both say that it is not.
+        own = [row for row in own if not (row.report_id and is_named) or (row.tumor_id and report.tumor_id)]
+        rows = rows or [row for row in own if row.patient_id == report.patient_id]
+        if not rows:
+            self._joined.unmatched += 1
+            self._joined.near += bool(own) or any(row.report_id != report_id for row in named)
+        elif rows[0].codes is None or len({(row.codes, report.registry or row.registry) for row in rows}) > 1:
+            self._joined.ambiguous += 1
+        else:
+            self._take(rows, report)
+            self._give(rows, json.loads(rows[0].codes), report)
+
+    def finish(self) -> Joined:
+        """Say how it went."""
+        if not self._joined.matched:
+            raise InputError(
+                f"{self._name}: labels no report ({self._joined}); both need the same report_id, or the same "
+                "registry, patient_id and tumor_id, and `pathcoder inspect` shows those of the reports"
+            )
+        is_clean = self._joined.matched == self._joined.reports and not self._joined.overruled
+        log.log(logging.INFO if is_clean else logging.WARNING, "labels: %s", self._joined)
+        return self._joined
+
+    def _find(self, key: str, value: str | None, report: Report) -> list[_Label]:
+        """The rows with this id whose registry and tumour could be the report's."""
+        if not value:
+            return []
+        found = self._database.execute(f"select * from labels where {key} = ?", (_key(value),))
+        rows, tumor = (_Label(*row[2:]) for row in found), _tumor(report.tumor_id)
+        return [row for row in rows if _agree(row.registry, report.registry) and _agree(_tumor(row.tumor_id), tumor)]
+
+    def _take(self, rows: list[_Label], report: Report) -> None:
+        registry = self._registries.setdefault(report.registry or rows[0].registry, len(self._registries))
+        for row in rows:
+            if self._takers[row.number] not in (_UNUSED, registry):
+                raise InputError(
+                    f"{self._name}: one row fits reports of two registries, since an id is unique only within its "
+                    "own; add a 'registry' column to the labels, or say whose they are with --registry"
+                )
+            self._joined.unused -= self._takers[row.number] == _UNUSED
+            self._takers[row.number] = registry
+
+    def _give(self, rows: list[_Label], codes: dict[str, str], report: Report) -> None:
+        self._joined.matched += 1
+        self._joined.overruled += any(not _agree(getattr(report, name), codes.get(name)) for name in CODES)
+        for name, code in codes.items():
+            if name == ICCC:
+                report.extra[name] = code
+            else:
+                setattr(report, name, code)
+        for name in _FILLED:
+            if getattr(report, name) is None and len(values := {getattr(row, name) for row in rows}) == 1:
+                setattr(report, name, values.pop())
+
+
+def _stored(number: int, row: Report) -> tuple[object, ...]:
+    report_id = _bare(row.report_id)
+    iccc = next((cell for name, cell in row.extra.items() if name.casefold() == ICCC), None)
+    codes = {name: getattr(row, name) for name in CODES} | {ICCC: iccc}
+    written = None if row.problem else json.dumps({name: code for name, code in codes.items() if code})
+    label = _Label(number, report_id, row.patient_id, row.tumor_id, row.registry, written, row.date, row.age)
+    return _key(report_id), _key(row.patient_id), *label
+
+
+def _bare(report_id: str) -> str:
+    """A text file's report is named without its ending, and its label may be named with it."""
+    return report_id.removesuffix(".txt")
+
+
+def _key(value: str | None) -> str | None:
+    return value.lstrip("0") if value else None
+
+
+def _tumor(value: str | None) -> str | None:
+    """Tumours are numbered within a patient, so `01` is `1`."""
+    return value and (value.lstrip("0") or "0")
+
+
+def _agree(one: str | None, other: str | None) -> bool:
+    return one is None or other is None or one == other

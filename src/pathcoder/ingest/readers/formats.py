@@ -1,0 +1,170 @@
+"""Telling formats apart by their content, and giving each file to its reader."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from pathcoder.ingest.decoding import Lines
+from pathcoder.ingest.headers import Wanted
+from pathcoder.ingest.inputs import File, files_in
+from pathcoder.ingest.readers.delimited import delimited_table, looks_like_table
+from pathcoder.ingest.readers.entry import Entry
+from pathcoder.ingest.readers.excel import workbook_tables
+from pathcoder.ingest.readers.hl7 import hl7_entries, looks_like_hl7
+from pathcoder.ingest.readers.json_lines import json_entries, looks_like_json
+from pathcoder.ingest.readers.limits import LONGEST_REPORT, TOO_LONG
+from pathcoder.ingest.readers.naaccr import looks_like_xml, naaccr_entries
+from pathcoder.ingest.readers.parquet import parquet_table
+from pathcoder.ingest.readers.table import HEADER_WITHIN
+from pathcoder.ingest.readers.tokenized import TokenizedSource, tokenized_corpus
+from pathcoder.ingest.readers.unpacking import Allowance, Source, unpacked
+from pathcoder.support.errors import InputError, printable
+
+_START = 1 << 16
+_PARQUET, _XLSX, _XLS = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_REPACK = "unpack it, or pack it as .gz or .zip"
+#: Where a format's mark is, the mark, and what to say.
+_REFUSED = (
+    (0, b"\x89HDF", "HDF5; a prepared corpus goes in a job's `corpus`, and needs no reading"),
+    (0, b"%PDF-", "a PDF; extract its text first"),
+    (0, b"{\\rtf", "RTF; save it as plain text"),
+    (0, b"\x89PNG", "a picture; transcribe it first"),
+    (0, b"\xff\xd8\xff", "a picture; transcribe it first"),
+    (0, b"\xfd7zXZ", f"compressed with xz; {_REPACK}"),
+    (0, b"\x28\xb5\x2f\xfd", f"compressed with Zstandard; {_REPACK}"),
+    (0, b"7z\xbc\xaf", f"a 7-Zip archive; {_REPACK}"),
+    (4, b"1AY&SY", f"compressed with bzip2; {_REPACK}"),
+    (257, b"ustar\0", "a tar archive; unpack it, and give the folder"),
+    (257, b"ustar  \0", "a tar archive; unpack it, and give the folder"),
+)
+_JSON = frozenset({".json", ".jsonl", ".ndjson"})
+#: A file with such an ending is never taken for one report, so that a header which we do not know is an error.
+_OF_MANY = _JSON | {".csv", ".tsv", ".psv", ".tab", ".xml", ".hl7", ".zip", ".xls", ".xlsx", ".parquet"}
+
+
+class Part(NamedTuple):
+    """A file, or a sheet of one. Its entries can be read only until the next part is asked for."""
+
+    #: What errors call it.
+    name: str
+    #: What the ids of its reports start with, if they have none.
+    short_name: str
+    entries: Iterable[Entry]
+    #: Whether it is all of a file that the user named.
+    is_whole: bool
+    #: Whether it is a file of plain text, which is one report.
+    is_plain: bool = False
+
+
+class Inputs:
+    """The files and folders `paths`, but for the files `without` where a folder holds them."""
+
+    def __init__(self, paths: Sequence[Path], without: Collection[Path] = ()) -> None:
+        self._units: list[File | tuple[Path, TokenizedSource]] = []
+        #: Every file that will be read.
+        self.files: list[Path] = []
+        for path in paths:
+            if corpus := tokenized_corpus(path):
+                self._units.append((path, corpus))
+                self.files += corpus.files
+                continue
+            files = files_in(path)
+            if without and path.is_dir():
+                files = [file for file in files if not any(map(file.path.samefile, without))]
+            self._units += files
+            self.files += [file.path for file in files]
+        self._finished = 0
+        self._open: BinaryIO | None = None
+
+    def size(self) -> int:
+        return sum(path.stat().st_size for path in self.files)
+
+    def done(self) -> int:
+        """About how many of its bytes have been read."""
+        return self._finished + (self._open.tell() if self._open else 0)
+
+    def parts(self, wanted: Wanted, encoding: str | None) -> Iterator[Part]:
+        for unit in self._units:
+            if not isinstance(unit, File):
+                path, corpus = unit
+                yield Part(str(path), printable(corpus.files[0].name), corpus.entries(wanted.chosen, encoding), True)
+                self._finished += sum(file.stat().st_size for file in corpus.files)
+                continue
+            with unit.path.open("rb") as self._open:
+                name, allowance = printable(str(unit.path)), Allowance(self._open)
+                outer = Source(name, unit.short_name, unit.report_name, self._open, allowance, unit.is_member)
+                for source in unpacked(outer):
+                    yield from _parts(source, wanted, encoding)
+            self._finished, self._open = self._finished + unit.path.stat().st_size, None
+
+
+def _parts(source: Source, wanted: Wanted, encoding: str | None) -> Iterator[Part]:
+    name, start = source.name, source.start(_START)
+    for offset, mark, what in _REFUSED:
+        if start.startswith(mark, offset):
+            raise InputError(f"{name}: is {what}")
+
+    def part(entries: Iterable[Entry]) -> Part:
+        return Part(name, source.short_name, entries, not source.is_member)
+
+    if start.startswith((_XLSX, _XLS)):
+        with source.on_disk() as stream:
+            for table in workbook_tables(name, stream, wanted, legacy=start.startswith(_XLS)):
+                yield Part(name, source.short_name, table, False)
+    elif start.startswith(_PARQUET):
+        with source.on_disk() as stream:
+            yield part(parquet_table(name, stream, source.allowance, wanted))
+    elif looks_like_xml(start):
+        yield part(naaccr_entries(name, source.stream, encoding))
+    else:
+        lines = Lines(name, source.stream, encoding)
+        text = lines.start(_START)
+        if looks_like_hl7(text):
+            yield part(_hl7(lines))
+        elif looks_like_json(text) or (source.suffix in _JSON and not _is_table(source, text, wanted)):
+            yield part(json_entries(lines, wanted))
+        elif wanted.needs_text and _may_be_one_report(source) and not _is_table(source, text, wanted):
+            yield Part(name, source.short_name, [_one_report(source, lines)], False, is_plain=True)
+        else:
+            yield part(delimited_table(lines, wanted))
+
+
+def _may_be_one_report(source: Source) -> bool:
+    """Free text has no mark of its own, so here the file's name counts too."""
+    return source.suffix == ".txt" or (source.is_member and source.suffix not in _OF_MANY)
+
+
+def _is_table(source: Source, start: str, wanted: Wanted) -> bool:
+    """Among other files, one that starts with a lone `Report text:` is a report under that title."""
+    return bool(start) and looks_like_table(start.splitlines()[:HEADER_WITHIN], wanted, 2 if source.is_member else 1)
+
+
+def _one_report(source: Source, lines: Lines) -> Entry:
+    text, size, problem = [], 0, None
+    for line in lines:
+        text.append(line.rstrip("\r\n"))
+        if looks_like_hl7(line):  # whose segments would bring the patient's name into the text
+            problem = "has an HL7 message after other text; delete what comes before MSH"
+        if (size := size + len(line)) > LONGEST_REPORT:
+            problem = TOO_LONG
+            break
+    cells = {"report_id": source.report_name, "text": "\n".join(text).rstrip()}
+    return Entry("", cells, {}, lines.problem(len(text)) or problem)
+
+
+def _hl7(lines: Lines) -> Iterator[Entry]:
+    """Bad bytes spoil the orders of their message. The reader knows of its end by the first line of the next."""
+    last = 0
+
+    def counted() -> Iterator[str]:
+        nonlocal last
+        for number, line in enumerate(lines, 1):
+            last = number - looks_like_hl7(line)
+            yield line
+
+    checked, problem = 0, None
+    for entry in hl7_entries(str(lines.path), counted()):
+        if last != checked:
+            checked, problem = last, lines.problem(last)
+        entry.problem = problem or entry.problem
+        yield entry

@@ -1,0 +1,59 @@
+"""JSON Lines: an object on each line, whose keys are read as a table's headers are."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+from pathcoder.ingest.decoding import Lines
+from pathcoder.ingest.headers import Columns, Wanted
+from pathcoder.ingest.readers.entry import Entry
+from pathcoder.ingest.readers.table import cell_text
+from pathcoder.support.errors import InputError
+
+_ONE_A_LINE = "write one whole object on each line, as `jq -c '.[]'` does with a list"
+
+
+def looks_like_json(start: str) -> bool:
+    """Whether a file that starts like this is JSON, in lines or not."""
+    return bool(re.match(r'\s*(?:\[\s*)?\{\s*"', start))
+
+
+def json_entries(lines: Lines, wanted: Wanted) -> Iterator[Entry]:
+    """A key that is left out is a missing value, as many programs write one. But a report must have its text."""
+
+    @lru_cache(1 << 10)
+    def columns_of(keys: tuple[str, ...]) -> Columns:
+        return replace(wanted, required=()).columns([cell_text(key).strip() for key in keys])
+
+    # Objects come as tuples of pairs, so that a key that is there twice is seen.
+    decode, first = json.JSONDecoder(object_pairs_hook=tuple).decode, True
+    for number, line in enumerate(lines, 1):
+        if line.isspace() or not line:
+            continue
+        if first and (line.lstrip().startswith("[") or line.strip() == "{"):
+            raise InputError(f"{lines.path}, line {number}: is JSON, but not JSON Lines; {_ONE_A_LINE}")
+        entry, first = Entry(f"line {number}", {}, {}, lines.problem(number)), False
+        try:
+            pairs = decode(line)
+        except (ValueError, RecursionError):
+            pairs = None
+        try:
+            if not isinstance(pairs, tuple):
+                raise ValueError(f"is not a JSON object; {_ONE_A_LINE}")
+            columns = columns_of(tuple(key for key, _ in pairs))
+            for field, column in columns.standard.items():
+                if isinstance(pairs[column][1], list | tuple):
+                    raise ValueError(f"{field} is a list or an object; give one string or number")
+                entry.cells[field] = cell_text(pairs[column][1])
+            # A list or an object is nothing to hold out by.
+            further = ((name, pairs[column][1]) for name, column in columns.further.items())
+            entry.extra = {name: cell_text(value) for name, value in further if not isinstance(value, list | tuple)}
+            if wanted.needs_text and "text" not in entry.cells:
+                raise ValueError("has no key 'text'; name its key with --column text=KEY (in a job, read.column.text)")
+        except ValueError as error:
+            entry.problem = entry.problem or str(error)
+        yield entry
+    if first:
+        raise InputError(f"{lines.path}: is empty; export the file again")

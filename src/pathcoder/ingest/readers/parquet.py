@@ -1,0 +1,64 @@
+"""Parquet, a batch of rows at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+from pathcoder.ingest.headers import Wanted
+from pathcoder.ingest.readers.table import Header, Row, Table, cell_text, typed_row
+from pathcoder.ingest.readers.unpacking import Allowance
+from pathcoder.support.errors import InputError
+
+#: A long cell that is stored once can fill every row of a batch.
+_ROWS_A_BATCH = 32
+_BUFFER = 1 << 20
+#: pandas stores a table's row numbers under such a name.
+_INDEX = "__index_level_"
+
+
+def parquet_table(name: str, stream: BinaryIO, allowance: Allowance, wanted: Wanted) -> Table:
+    import pyarrow.parquet
+
+    with parquet_errors(name):
+        file = pyarrow.parquet.ParquetFile(
+            stream, buffer_size=_BUFFER, pre_buffer=False, page_checksum_verification=True
+        )
+        size = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
+        allowance.spend(name, size)
+        names = ["" if column.startswith(_INDEX) else cell_text(column).strip() for column in file.schema_arrow.names]
+    return Table(name, "row", Header(0, names), _rows(name, file, allowance), wanted)
+
+
+def _rows(name: str, file: Any, allowance: Allowance) -> Iterator[Row]:
+    number = 0
+    with parquet_errors(name):
+        for batch in file.iter_batches(_ROWS_A_BATCH, use_threads=False):
+            allowance.spend(name, batch.nbytes)  # the stated size counts a repeated cell once
+            batch.validate(full=True)
+            for values in zip(*map(_values, batch.columns), strict=True):
+                number += 1
+                yield typed_row(number, values)
+        if number != file.metadata.num_rows:
+            raise ValueError("rows are missing")
+
+
+def _values(column: Any) -> Any:
+    """As a Python number, a 32-bit 50.9 would be 50.900001."""
+    import pyarrow
+
+    if pyarrow.types.is_float32(column.type):
+        column = column.cast(pyarrow.string()).cast(pyarrow.float64())
+    elif pyarrow.types.is_temporal(column.type):
+        column = column.cast(pyarrow.string())
+    return column.to_pylist()
+
+
+@contextmanager
+def parquet_errors(name: str) -> Iterator[None]:
+    """Arrow's messages can quote cells."""
+    import pyarrow
+
+    try:
+        yield
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError, KeyError):
+        raise InputError(f"{name}: the Parquet data is truncated, damaged or encrypted; copy the file again") from None

@@ -1,0 +1,116 @@
+"""What delimited text, spreadsheets and Parquet share: a header, and rows under it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, time
+from typing import NamedTuple
+
+from pathcoder.ingest.decoding import is_unicode
+from pathcoder.ingest.headers import Wanted
+from pathcoder.ingest.readers.entry import Entry, is_no_name
+from pathcoder.support.errors import InputError
+
+#: The header may follow a title and empty rows.
+HEADER_WITHIN = 30
+
+
+class Row(NamedTuple):
+    #: The line or row of its file where it starts.
+    number: int
+    cells: list[str]
+    #: What is wrong with it, and the fix. The cells may then be too few, too many or out of place.
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Header:
+    number: int
+    names: list[str]
+
+
+class Table:
+    """The `rows` under `header` in the file `name`. `unit` is what their numbers count. It can be read once."""
+
+    def __init__(self, name: str, unit: str, header: Header, rows: Iterable[Row], wanted: Wanted) -> None:
+        self.names, self.unit, self._rows = header.names, unit, rows
+        #: Where its header is.
+        self.place = f"{name}, {unit} {header.number}" if header.number else name
+        try:
+            self.columns = wanted.columns(header.names)
+        except ValueError as error:
+            raise InputError(f"{self.place}: {error}") from None
+
+    def rows(self) -> Iterator[Row]:
+        """Each row that is neither empty nor a repeat of the header. One with no problem has every named cell."""
+        names, width = self.names, len(self.names)
+        needed = max(column for column, name in enumerate(names, 1) if name)
+        for row in self._rows:
+            cells = row.cells
+            if not cells:
+                if row.problem:
+                    yield row
+                continue
+            # Most rows are told from an empty one, and from the header, by their first cell alone.
+            if cells[0].strip() in ("", names[0]):
+                bare = [cell.strip() for cell in cells]
+                # In a table of one column, a quoted empty cell is a row.
+                if bare == names or not (any(bare) or row.problem or (width == 1 and cells == [""])):
+                    continue
+            if len(cells) != width and (len(cells) < needed or "".join(cells[width:]).strip()):
+                fix = "the file may be truncated; export it again" if len(cells) < needed else "put text in quotes"
+                row = row._replace(problem=row.problem or f"has {len(cells)} cells, the header {width}; {fix}")
+            yield row
+
+    def __iter__(self) -> Iterator[Entry]:
+        standard, further = self.columns.standard.items(), self.columns.further.items()
+        for number, cells, problem in self.rows():
+            place = f"{self.unit} {number}"
+            if problem:
+                # A cell after the text may be a piece of it, pushed out of its column.
+                end = min(self.columns.standard.get("text", len(cells)), len(cells))
+                # One before it may be half of `Surname, Forename`, unless it is the first.
+                safe = {column for column in range(end) if not column or is_no_name(cells[column])}
+                yield Entry(place, {field: cells[column] for field, column in standard if column in safe}, {}, problem)
+            else:
+                fields = {field: cells[column] for field, column in standard}
+                yield Entry(place, fields, {name: cells[column] for name, column in further})
+
+
+def likeliest(candidates: Sequence[Header], wanted: Wanted) -> int:
+    """The position of the first candidate with the most known column names.
+
+    Below a header that would do, one that would not is a line of some report, such as `Site, Laterality, Morphology`.
+    """
+    known, has_header = [], False
+    for candidate in candidates:
+        found = wanted.found(candidate.names)
+        would_do = bool(found) and not wanted.lacking(candidate.names)
+        known.append(len(found) if would_do or not has_header else 0)
+        has_header |= would_do and len(candidate.names) > 1
+    return known.index(max(known))
+
+
+def cell_text(value: object) -> str:
+    """A typed value as a CSV file would hold it. Raises `ValueError` for what is not text."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="surrogateescape")
+    if isinstance(value, str):
+        if "\0" in value or not is_unicode(value):
+            raise ValueError("holds zero bytes or broken Unicode, so it is damaged; export it again")
+        return value
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return str(value)
+
+
+def typed_row(number: int, values: Iterable[object]) -> Row:
+    try:
+        return Row(number, list(map(cell_text, values)))
+    except ValueError as error:
+        return Row(number, [], str(error))

@@ -1,0 +1,206 @@
+"""The one way in for files of reports."""
+
+import logging
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from pathcoder.ingest import tcga
+from pathcoder.ingest.cells import CellParser, ReadSettings
+from pathcoder.ingest.headers import FIELDS, ChosenHeaders, Wanted
+from pathcoder.ingest.joining import CODES, Joined, Labels
+from pathcoder.ingest.masking import mask_codes
+from pathcoder.ingest.readers.entry import Entry, is_no_name
+from pathcoder.ingest.readers.formats import Inputs, Part
+from pathcoder.ingest.readers.table import Table
+from pathcoder.ingest.rejects import LISTED, Rejects, located, rejecting
+from pathcoder.ingest.report import ICCC, IDS, Report
+from pathcoder.support.errors import InputError
+from pathcoder.support.files import require_apart
+from pathcoder.support.hashing import digest, file_digest
+from pathcoder.support.progress import progress
+
+log = logging.getLogger(__name__)
+
+#: All that coding a report needs of it.
+_UNCODED = frozenset({"text", "registry", *IDS})
+_LABELLED = frozenset({*FIELDS, ICCC}) - {"text"}
+_ROWS_AN_UPDATE = 128
+
+
+def read_reports(paths: Sequence[Path], settings: ReadSettings | None = None) -> Iterator[Report]:
+    """Stream the reports of `paths`."""
+    with reading(paths, settings) as reports:
+        yield from reports
+
+
+@contextmanager
+def reading(
+    paths: Sequence[Path],
+    settings: ReadSettings | None = None,
+    *,
+    title: str | None = None,
+    output: Path | None = None,
+    uncoded: bool = False,
+) -> Iterator["Reading"]:
+    """The reports of `paths`, to go through once. Progress is shown under `title`, and rejects go beside `output`.
+
+    `uncoded` reads only the text and the ids, and gives a bad row as a report with a `problem`.
+    """
+    settings = settings or ReadSettings()
+    if output:
+        require_apart([*paths, *settings.labels] if paths else [], output)
+    labels = Inputs(() if uncoded else settings.labels)
+    inputs = Inputs(paths, without=labels.files)
+    if output and output.exists():  # an imported table brings files that the user did not name
+        require_apart(inputs.files or paths, output)
+    with ExitStack() as stack:
+        rejects = stack.enter_context(rejecting(settings.skip_bad, output, [*paths, *settings.labels]))
+        total = inputs.size() + labels.size() if title else 0
+        update = stack.enter_context(progress(title, total)) if title else lambda *_: None
+
+        def on_progress() -> None:
+            done = inputs.done() + labels.done()
+            update(done, f"{done >> 20:,} MiB read")
+
+        yield Reading(inputs, labels, settings, rejects, uncoded, on_progress)
+        update(total, "done")
+
+
+def identity(paths: Sequence[Path], settings: ReadSettings) -> tuple[object, object]:
+    """The settings and the files' contents. Where both are equal, so are the reports."""
+    labels = Inputs(settings.labels)
+
+    def contents(path: Path, inputs: Inputs) -> str:
+        """Names become ids, which decide what a report is joined with."""
+        if inputs.files == [path] and not settings.labels:
+            return file_digest(path)
+        folder = path if path.is_dir() else path.parent
+        return digest([[str(file.relative_to(folder)), file_digest(file)] for file in inputs.files])
+
+    changed = settings.changed() | ({"labels": list(map(file_digest, labels.files))} if labels.files else {})
+    return changed, [contents(path, Inputs([path], without=labels.files)) for path in paths]
+
+
+def chosen_headers(settings: ReadSettings) -> ChosenHeaders:
+    return ChosenHeaders(settings.column, tcga.HEADERS if settings.tcga else None)
+
+
+def require_seen(wanted: Wanted, first: Path) -> None:
+    """A header that no file had is a slip of the user's, and its field would be lost in silence."""
+    for field, header in wanted.chosen.unseen():
+        if wanted.reads(field):
+            raise InputError(
+                f"{first}: no column is named {header!r}; correct --column {field} (in a job, read.column)"
+            )
+
+
+class Reading:
+    """The reports, and once they have been gone through, the counts of what was not one."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        labels: Inputs,
+        settings: ReadSettings,
+        rejects: Rejects,
+        uncoded: bool,
+        on_progress: Callable[[], None],
+    ) -> None:
+        self._inputs, self._labels, self._settings, self._uncoded = inputs, labels, settings, uncoded
+        self._parser, self._chosen, self._on_progress = CellParser(settings), chosen_headers(settings), on_progress
+        self._doubts = 0
+        self.rejects = rejects
+        #: The rows of reports that were read, and those that were good.
+        self.read = self.kept = 0
+        self.joined: Joined | None = None
+
+    def __iter__(self) -> Iterator[Report]:
+        wanted = Wanted((("text",),), self._chosen, _UNCODED if self._uncoded else None)
+        with closing(sqlite3.connect("")) as database:
+            with self.rejects.listing():
+                labels = self._read_labels(database) if self._labels.files else None
+            with self.rejects.listing():
+                yield from self._reports(wanted, labels)
+        if self._inputs.files:
+            require_seen(wanted, self._inputs.files[0])
+            if not self.kept and not self._uncoded:
+                raise InputError(f"{self._inputs.files[0]}: no report could be read; export the file again")
+        if labels:
+            self.joined = labels.finish()
+
+    def _reports(self, wanted: Wanted, labels: Labels | None) -> Iterator[Report]:
+        for part, number, entry in self._entries(self._inputs, wanted):
+            self.read += 1
+            default_id = f"{part.short_name}:{number}"
+            report = self._parse(part, entry, default_id)
+            if (report.problem and not self._uncoded) or self.rejects.is_doomed():
+                continue
+            if labels:
+                labels.apply(report, is_named=report.report_id != default_id)
+            if self._settings.mask_codes:
+                report.text = mask_codes(report.text)
+            self.kept += 1
+            yield report
+
+    def _read_labels(self, database: sqlite3.Connection) -> Labels:
+        wanted = Wanted((("report_id", "patient_id"), (*CODES, ICCC)), self._chosen, _LABELLED)
+
+        def rows() -> Iterator[Report]:
+            for part, _, entry in self._entries(self._labels, wanted):
+                entry.cells["text"] = ""
+                if not entry.problem and not any(entry.cells.get(name, "").strip() for name in wanted.required[0]):
+                    entry.problem = "has no report_id or patient_id to be joined by; add one"
+                row = self._parse(part, entry, "")
+                if not self.rejects.is_doomed():
+                    yield row
+
+        return Labels(str(self._settings.labels[0]), rows(), database)
+
+    def _entries(self, inputs: Inputs, wanted: Wanted) -> Iterator[tuple[Part, int, Entry]]:
+        """Each entry, with its number in its file. The sheets of a workbook are counted through."""
+        previous, number, seen = None, 0, 0
+        first_plain = first_other = None
+        for part in inputs.parts(wanted, self._settings.encoding):
+            before = number = number if part.short_name == previous and not part.is_whole else 0
+            previous = part.short_name
+            if part.is_plain:
+                first_plain = first_plain or part.name
+            else:
+                first_other = first_other or part.name
+            for number, entry in enumerate(part.entries, before + 1):
+                if not (seen := seen + 1) % _ROWS_AN_UPDATE:
+                    self._on_progress()
+                yield part, number, entry
+            if number == before:
+                where = part.entries.place if isinstance(part.entries, Table) else part.name
+                if part.is_whole and not (self._uncoded or self._settings.skip_bad):
+                    raise InputError(f"{where}: no report follows the header; export the file again")
+                log.warning("%s: no report follows the header", where)
+        if first_plain and first_other:
+            log.warning("%s was read as one report, beside files of many such as %s", first_plain, first_other)
+        elif first_plain and seen == 1:
+            log.warning("%s was read as one report; if it is a table, name its text with --column", first_plain)
+
+    def _parse(self, part: Part, entry: Entry, default_id: str) -> Report:
+        """A bad row gives a report with a `problem`, no text, and such ids as can be trusted."""
+        if self._uncoded:
+            entry.cells, entry.extra = {name: cell for name, cell in entry.cells.items() if name in _UNCODED}, {}
+        try:
+            if entry.problem:
+                raise ValueError(entry.problem)
+            report = self._parser.report(entry.cells, entry.extra, default_id)
+            if self._settings.tcga:
+                tcga.apply_barcode(report)
+        except ValueError as error:
+            report = self._parser.unreadable(entry.cells, default_id)
+            report.problem = f"{located(part.short_name, entry.place)}: {error}"
+            if self._settings.skip_bad or not self._uncoded:
+                listed = report.report_id if is_no_name(report.report_id) else default_id
+                self.rejects.add(part.name, entry.place, listed, str(error))
+            return report
+        if self._doubts < LISTED and (doubt := self._parser.doubt(entry.cells, entry.extra)):
+            self._doubts += 1
+            log.warning("%s: %s", located(part.name, entry.place), doubt)
+        return report

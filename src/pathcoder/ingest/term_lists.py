@@ -1,0 +1,123 @@
+"""Reads term lists: tables with a column of codes and a column of their names, and perhaps others."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import charset_normalizer
+
+from pathcoder.codes.spellings import parse_histology, parse_site
+from pathcoder.support.errors import InputError
+from pathcoder.support.files import require_file
+
+Kind = Literal["histology", "site"]
+#: A code and one of its names.
+Term: TypeAlias = tuple[str, str]
+_Row: TypeAlias = tuple[int, list[str]]
+
+_DELIMITERS = ",\t;|"
+_LIKE_A_CODE = re.compile(r"\W*[CM]?\W*\d", re.I)
+_WORD = re.compile(r"[^\W\d_]{2}")
+_EXAMPLE = "write a code and a term on each line, as in 8140,Adenocarcinoma"
+
+
+def read_terms(paths: Iterable[Path]) -> dict[Kind, list[Term]]:
+    """The distinct terms of all the files, sorted, under each kind of code that has any."""
+    found: dict[Kind, set[Term]] = {}
+    for path in paths:
+        for kind, term in _read(path):
+            found.setdefault(kind, set()).add(term)
+    return {kind: sorted(found[kind]) for kind in sorted(found)}
+
+
+def terms_for(task: str, terms: dict[Kind, list[Term]]) -> list[Term]:
+    """The terms that name a task's codes. A subsite's names are also its site's."""
+    sites = terms.get("site", [])
+    return {
+        "histology": terms.get("histology", []),
+        "subsite": [(code, name) for code, name in sites if len(code) == 4],
+        "site": [(code[:3], name) for code, name in sites],
+    }.get(task, [])
+
+
+def _read(path: Path) -> Iterator[tuple[Kind, Term]]:
+    rows = _table(path)
+    columns = range(max(len(cells) for _, cells in rows))
+    # A row number can pass for a site without its C, so those count for less.
+    found = [[cell for _, cells in rows if _is_code(cell := _cell(cells, column))] for column in columns]
+    codes = max(
+        columns, key=lambda column: sum(1 if len(cell) > 3 or cell[0] in "Cc" else 0.5 for cell in found[column])
+    )
+    coded = [cells for _, cells in rows if _is_code(_cell(cells, codes))]
+    # A behavior or a "preferred" flag has few distinct values, so the names are the column with most distinct text.
+    texts = [{_cell(cells, column) for cells in coded if column != codes} for column in columns]
+    sizes = [sum(len(text) for text in distinct if _WORD.search(text)) for distinct in texts]
+    names = sizes.index(max(sizes))
+    if not sizes[names] or 2 * len(texts[names]) < len(set(found[codes])):
+        raise InputError(f"{path}, line {rows[0][0]}: has no ICD-O-3 codes with terms beside them; {_EXAMPLE}")
+
+    first = next(i for i, (_, cells) in enumerate(rows) if _LIKE_A_CODE.match(_cell(cells, codes)) and any(cells[1:]))
+    headings = [cells for _, cells in rows[:first]]
+    width = len(headings[-1]) if headings and any(headings[-1][1:]) else min(map(len, coded))
+    for line, cells in rows[first:]:
+        if cells in headings:
+            continue
+        if any(cells[width:]):
+            raise InputError(f"{path}, line {line}: has {len(cells)} cells, others {width}; put the term in quotes")
+        if not _cell(cells, codes) or not _cell(cells, names):
+            raise InputError(f"{path}, line {line}: lacks a code or a term; {_EXAMPLE}")
+        try:
+            kind, code = _parse(cells[codes])
+        except ValueError as error:
+            raise InputError(f"{path}, line {line}: the code {error}") from None
+        if code:
+            yield kind, (code, " ".join(cells[names].split()))
+
+
+def _table(path: Path) -> list[_Row]:
+    """The rows that are not empty, each with its line, under the delimiter that sets most codes apart."""
+    require_file(path)
+    decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if decoded is None or "\0" in str(decoded):
+        raise InputError(f"{path}: is not a table of text; export it as CSV")
+    lines = [line.removeprefix("\ufeff") for line in io.StringIO(str(decoded), newline="")]
+
+    def codes_set_apart(delimiter: str) -> int:
+        rows = [[cell.strip(' "\r\n') for cell in line.split(delimiter)] for line in lines[:200]]
+        return sum(any(_is_code(cell) and not _WORD.search(cell) for cell in cells) for cells in rows)
+
+    reader = csv.reader(lines, delimiter=max(_DELIMITERS, key=codes_set_apart), strict=True, skipinitialspace=True)
+    rows, line = [], 1
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                rows.append((line, cells))
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f'{path}, line {line}: a quote is out of place; within a quoted cell, write each " as ""'
+        ) from None
+    if not rows:
+        raise InputError(f"{path}: is empty; {_EXAMPLE}")
+    return rows
+
+
+def _cell(cells: list[str], column: int) -> str:
+    return cells[column] if column < len(cells) else ""
+
+
+def _parse(cell: str) -> tuple[Kind, str | None]:
+    if re.match(r"M|\d{4}", cell, re.I):
+        return "histology", parse_histology(cell)[0]
+    return "site", parse_site(cell)
+
+
+def _is_code(cell: str) -> bool:
+    try:
+        _parse(cell)
+    except ValueError:
+        return False
+    return True

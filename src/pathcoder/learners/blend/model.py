@@ -1,0 +1,225 @@
+"""The blend: networks, a linear model, term evidence and the other task's answer, as one distribution over codes.
+
+A code's logit is a weighted sum of features, with the same weights for every code. So a few hundred validation
+reports fit them, and what they show about common codes carries over to codes with few reports or none.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from pathcoder.corpus.store import Column, classes_of, labelled
+from pathcoder.learners.blend.conditional_logit import Choices, fit_weights, shortlist
+from pathcoder.learners.blend.features import Candidates, TaskScores, partner_features
+from pathcoder.learners.blend.starting_weights import FIRM, Start, starting_weights
+from pathcoder.learners.blend.term_evidence import TermEvidence
+from pathcoder.support.arrays import Floats, Ints, State, positions
+from pathcoder.support.settings import Settings
+from pathcoder.text.tokenized import Tokenized, blocks
+
+#: A blend has two dozen weights, so more validation reports than this would only cost time and memory.
+MOST_VALIDATION = 20_000
+
+
+class BlendSettings(Settings):
+    """The blend's ingredients. One that is on but has no input is left out."""
+
+    linear: bool = True
+    #: Matches of the codes' whole names.
+    names: bool = True
+    #: Matches of the words that set a name apart from its family's.
+    short_names: bool = True
+    #: The share of a name's words that are anywhere in the report.
+    coverage: bool = True
+    #: Propose codes that have a name but no training report.
+    unseen_codes: bool = True
+    #: Share probability among codes with the same first three characters.
+    hierarchy: bool = True
+    #: Let site and histology constrain each other.
+    partner: bool = True
+    #: The weights that the fit starts from; see `blend_defaults`. "auto" is "neutral" with enough validation reports.
+    start: Start = "auto"
+    #: How firmly the weights keep to where they start. By default loosely to a neutral start, and firmly to others.
+    pull: PositiveFloat | None = None
+    #: Subtract this much of the log prior, which trades micro F1 for macro F1.
+    prior_adjustment: float = Field(default=0.0, ge=0, le=1)
+
+
+class Inputs(NamedTuple):
+    """All that a blend reads about `rows`. Each opinion has a row for each of them."""
+
+    reports: Tokenized
+    rows: Ints
+    own: TaskScores
+    #: The outputs for the other task: site for histology, and histology for site.
+    partner: TaskScores | None = None
+
+    def take(self, chosen: Ints | slice) -> "Inputs":
+        partner = self.partner.take(chosen) if self.partner else None
+        return Inputs(self.reports, self.rows[chosen], self.own.take(chosen), partner)
+
+
+@dataclass(frozen=True)
+class Blend:
+    """One task's fitted blend."""
+
+    settings: BlendSettings
+    evidence: TermEvidence | None
+    own: Candidates
+    #: With no codes, if there is no partner.
+    partner: Candidates
+    #: Training reports by [partner's code, own code].
+    pairs: Ints
+    #: By feature.
+    weights: dict[str, float]
+
+    @property
+    def codes(self) -> list[str]:
+        """The answers, sorted: the training classes, the models' classes and the codes with a name."""
+        return self.own.codes
+
+    @classmethod
+    def fit(
+        cls,
+        settings: BlendSettings,
+        labels: Column,
+        training: Ints,
+        validation: Inputs,
+        evidence: TermEvidence | None = None,
+        partner_labels: Column | None = None,
+        earlier: "Blend | None" = None,
+    ) -> Self:
+        """Count labels in `training` and fit the weights on `validation`, which no model may have trained on.
+
+        After fine-tuning, `earlier` is the first model's blend. Its counts are added, and its weights are the defaults.
+        """
+        if not (settings.names or settings.short_names or settings.coverage) or not (evidence and evidence.codes):
+            evidence = None
+        named = evidence.codes if evidence and settings.unseen_codes else []
+        own = _candidates(labels, training, validation.own, named, earlier.own if earlier else None)
+        partner, pairs = Candidates([], np.zeros(0, np.int64)), np.zeros((0, len(own.codes)), np.int64)
+        if settings.partner and partner_labels and validation.partner:
+            partner = _candidates(
+                partner_labels, training, validation.partner, [], earlier.partner if earlier else None
+            )
+            both = np.stack([labelled(partner_labels, training, partner.codes), labelled(labels, training, own.codes)])
+            pairs = np.zeros((len(partner.codes), len(own.codes)), np.int64)
+            np.add.at(pairs, tuple(both[:, (both >= 0).all(axis=0)]), 1)
+            if earlier:
+                places = positions(earlier.partner.codes, partner.codes), positions(earlier.codes, own.codes)
+                pairs[np.ix_(*places)] += earlier.pairs
+        self = cls(settings, evidence, own, partner, pairs, {})
+
+        features, truth = list(self._features(validation.take(slice(0)))), labelled(labels, validation.rows, own.codes)
+        defaults, pull = starting_weights(settings.start, features, evidence.codes if evidence else [], sum(truth >= 0))
+        if earlier and earlier.weights.keys() == defaults.keys():
+            defaults, pull = {name: earlier.weights[name] for name in defaults}, FIRM
+        self = replace(self, weights=defaults)
+        choices = self._choices(validation, truth)
+        if choices is None:
+            return self
+        fitted = fit_weights(choices, np.array(list(defaults.values())), settings.pull or pull)
+        return replace(self, weights=dict(zip(defaults, fitted.tolist(), strict=True)))
+
+    def log_probabilities(self, inputs: Inputs) -> Floats:
+        """[rows, codes]. No report's result depends on the others."""
+        from scipy.special import log_softmax  # slow to import, and reading a job needs only the settings
+
+        result = np.empty((len(inputs.rows), len(self.codes)), np.float32)
+        for block in blocks(len(inputs.rows)):
+            features = self._features(inputs.take(block))
+            logits = self._logits(features) - self.settings.prior_adjustment * features["prior"]
+            result[block] = log_softmax(logits, axis=1)
+        return result
+
+    def state(self) -> State:
+        """The term evidence is part of it. The networks and the linear model are not."""
+        terms = self.evidence.state() if self.evidence else {}
+        return {
+            "settings": [self.settings.model_dump_json()],
+            "codes": self.codes,
+            "counts": self.own.counts,
+            "partner_codes": self.partner.codes,
+            "partner_counts": self.partner.counts,
+            "pairs": self.pairs,
+            "features": list(self.weights),
+            "weights": np.array(list(self.weights.values())),
+            **{f"terms_{key}": value for key, value in terms.items()},
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        terms = {key.removeprefix("terms_"): value for key, value in state.items() if key.startswith("terms_")}
+        return cls(
+            BlendSettings.model_validate_json(state["settings"][0]),
+            TermEvidence.from_state(terms) if terms else None,
+            Candidates(list(state["codes"]), state["counts"]),
+            Candidates(list(state["partner_codes"]), state["partner_counts"]),
+            state["pairs"],
+            dict(zip(state["features"], state["weights"].tolist(), strict=True)),
+        )
+
+    def _logits(self, features: dict[str, Floats]) -> Floats:
+        if features.keys() != self.weights.keys():
+            raise ValueError("a blend needs the same kinds of input that it was fitted with")
+        logits = np.zeros_like(features["network"])
+        for name, weight in self.weights.items():
+            logits += weight * features[name]
+        return logits
+
+    def _choices(self, inputs: Inputs, truth: Ints) -> Choices | None:
+        """The reports whose label is a candidate, if any, with their codes ranked by the present weights."""
+        usable = np.flatnonzero(truth >= 0)
+        usable, random = usable[:: len(usable) // MOST_VALIDATION + 1], np.random.default_rng(0)
+        parts = []
+        for block in blocks(len(usable)):
+            features = self._features(inputs.take(usable[block]))
+            parts.append(shortlist(list(features.values()), self._logits(features), truth[usable[block]], random))
+        return Choices(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
+
+    def _features(self, inputs: Inputs) -> dict[str, Floats]:
+        """Each is [rows, codes], or [codes]."""
+        settings, counts = self.settings, self.own.counts.astype(np.float32)
+        own = inputs.own if settings.linear or not inputs.own.networks else TaskScores(inputs.own.networks)
+        pooled = self.own.pool(own)
+        family = self.own.by_family(pooled.probabilities)
+        features = {
+            "network": pooled.network,
+            # Past a point, a network's certainty that a code is wrong means little.
+            "network_floored": np.logaddexp(pooled.network, -6),
+            "linear": pooled.linear,
+            "prior": np.log(np.maximum(counts, 1)),
+            "unseen": (~pooled.known).astype(np.float32),
+        }
+        if settings.hierarchy:
+            features["family"] = np.log(family + 1e-3)
+            features["family_rare"] = features["family"] / np.sqrt(1 + counts)
+        if inputs.partner and self.pairs.any():
+            features |= partner_features(self.own, self.partner, self.pairs, inputs.partner)
+        if self.evidence:
+            wanted = {"named": settings.names, "short": settings.short_names, "covered": settings.coverage}
+            for name, values in self.evidence.features(inputs.reports, inputs.rows).items():
+                if wanted[name.partition("_")[0]]:
+                    features[name] = np.where(self._named >= 0, values.take(self._named, axis=1), np.float32(0))
+            if settings.coverage:
+                features["covered_family"] = features["covered"] * family
+        return features
+
+    @cached_property
+    def _named(self) -> Ints:
+        """Each code's column in the term evidence, or -1."""
+        return positions(self.codes, self.evidence.codes if self.evidence else [])
+
+
+def _candidates(
+    labels: Column, training: Ints, given: TaskScores, named: list[str], earlier: Candidates | None
+) -> Candidates:
+    known = {code for model in given.models for code in model.classes}
+    codes = sorted({*classes_of(labels, training), *known, *named, *(earlier.codes if earlier else [])})
+    counts = np.bincount(labelled(labels, training, codes) + 1, minlength=len(codes) + 1)[1:]
+    if earlier:
+        counts[positions(earlier.codes, codes)] += earlier.counts
+    return Candidates(codes, counts)

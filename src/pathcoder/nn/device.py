@@ -1,0 +1,53 @@
+"""Binding this process to one GPU or to some cores, and the kernel that follows from it."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from pathcoder.nn.startup import import_tensorflow
+
+if TYPE_CHECKING:
+    from pathcoder.nn.convpool import Kernel
+
+
+@dataclass(frozen=True)
+class Device:
+    """Where this process computes."""
+
+    name: str
+    kernel: "Kernel"
+    #: Seconds of the device's time: those of all the cores used, or the wall clock's on a GPU.
+    clock: Callable[[], float]
+
+
+@cache
+def claim_device(threads: int, gpu_slot: int = 0) -> Device:
+    """Take the visible GPU number `gpu_slot` (in rotation if there are too few), or else `threads` cores.
+
+    This loads TensorFlow. Call it before any other use, since its devices and thread pools are fixed by its first
+    operation. In a program that has already used it, that program's choices stand.
+    """
+    import_tensorflow()
+    import tensorflow as tf
+
+    from pathcoder.nn.kernel_cpu import CpuKernel
+    from pathcoder.nn.kernel_xla import XlaKernel
+
+    gpus = tf.config.get_visible_devices("GPU")
+    with suppress(RuntimeError):
+        # An operation split between threads sums in another order. Whole operations side by side do not.
+        tf.config.threading.set_intra_op_parallelism_threads(1)
+        tf.config.threading.set_inter_op_parallelism_threads(threads)
+        if gpus:
+            gpu = gpus[gpu_slot % len(gpus)]
+            tf.config.set_visible_devices(gpu, "GPU")
+            tf.config.experimental.set_memory_growth(gpu, True)
+            tf.config.experimental.enable_tensor_float_32_execution(False)
+    if gpus:
+        return Device(
+            tf.config.get_visible_devices("GPU")[0].name.removeprefix("/physical_device:"), XlaKernel(), time.monotonic
+        )
+    return Device("CPU", CpuKernel(threads), time.process_time)

@@ -1,0 +1,67 @@
+"""The `[model]` and `[train]` tables of a job. Defaults are the published values."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from pathcoder.support.settings import Settings
+
+Precision = Literal["float32", "float16"]
+
+
+class ModelSettings(Settings):
+    """The network's shape."""
+
+    embedding: PositiveInt = 300
+    filters: PositiveInt = 300
+    widths: tuple[PositiveInt, ...] = Field(default=(3, 4, 5), min_length=1)
+    max_tokens: PositiveInt = 1500
+    dropout: float = Field(default=0.5, ge=0, lt=1)
+
+    @property
+    def features(self) -> int:
+        """How many pooled values reach the heads."""
+        return len(self.widths) * self.filters
+
+    def weight_count(self, vocabulary: int, classes: int) -> int:
+        """The number of weights, given the sizes that the data decides."""
+        encoder = (vocabulary + sum(self.widths) * self.filters) * self.embedding + self.features
+        return encoder + (self.features + 1) * classes
+
+
+class TrainSettings(Settings):
+    """The optimizer and the stopping rule."""
+
+    batch: PositiveInt = 128
+    learning_rate: PositiveFloat = 1e-4
+    patience: PositiveInt = 5
+    max_epochs: PositiveInt = 100
+    #: "touched" updates only the embedding rows of a batch's words; "dense" is the paper's plain Adam.
+    embedding_update: Literal["touched", "dense"] = "touched"
+    #: Of a TextCNN's convolutions while it trains on a GPU. CPUs, validation and prediction always use float32.
+    precision: Precision = "float32"
+
+
+class AidSettings(Settings):
+    """A method's `aids` table: ways of training a TextCNN that are not in the published recipe."""
+
+    #: The share of a training report's words that are read as unknown.
+    word_dropout: float = Field(default=0.0, ge=0, lt=1)
+    #: The weights that are validated and kept are a running mean over the epochs, in which the past has this share.
+    averaging: float = Field(default=0.0, ge=0, lt=1)
+    #: Start the embeddings from the classes that each word marks in the training reports.
+    class_embeddings: bool = False
+
+
+class StackerSettings(Settings):
+    """The `[stacker]` table of a job: the MLP over an ensemble's outputs. It trains by the `[train]` table."""
+
+    #: The rows that train it. With "validation", a quarter of those patients decide when to stop instead.
+    rows: Literal["training", "validation"] = "training"
+    #: By default the published 4,000 and 3,000 for 7,740 inputs, and in proportion for other sizes.
+    hidden: tuple[PositiveInt, ...] | None = Field(default=None, min_length=1)
+    dropout: float = Field(default=0.5, ge=0, lt=1)
+
+    def widths(self, inputs: int, classes: int) -> list[int]:
+        """The size of every layer, from the input to the output."""
+        return [inputs, *(self.hidden or (max(round(inputs * width / 7740), 64) for width in (4000, 3000))), classes]

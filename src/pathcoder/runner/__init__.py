@@ -1,0 +1,1 @@
+"""Computing a plan: the run folder, the ranks, checkpoints and gathering."""

@@ -1,0 +1,183 @@
+"""The run folder. This class owns every path in it; `docs/formats.md` describes the files."""
+
+import logging
+import os
+import stat
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, Field, ValidationError
+
+from pathcoder.corpus.store import Corpus
+from pathcoder.deploy.saved import new_model_folder
+from pathcoder.study.job import Job
+from pathcoder.study.plan import Member, Plan
+from pathcoder.support.errors import InputError
+from pathcoder.support.files import atomic_text
+from pathcoder.support.hdf5 import Format, is_damaged
+from pathcoder.support.records import read_record
+
+log = logging.getLogger(__name__)
+
+RUN_VERSION = 3
+MEMBER = Format("member", version=3, remedy="delete it and run the job again")
+RESULT = Format("result", version=2, remedy="delete it and run `pathcoder gather`")
+
+
+class Manifest(BaseModel):
+    """`run.json`: the job that was last run here, resolved, with its plan."""
+
+    format_version: int = RUN_VERSION
+    job: Job
+    #: Relative to the run folder if the run prepared it.
+    corpus: Path
+    corpus_digest: str
+    synthetic: bool
+    versions: dict[str, str | None]
+    plan: Plan
+
+
+class _ReportIndex(BaseModel):
+    files: list[Annotated[str, Field(pattern=r"^(tables/|figures/)?[\w-]+\.\w+$")]] = []
+    complete: bool = False
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest_file = path / "run.json"
+        self.events = path / "events.jsonl"
+        self.locks = path / "locks"
+        self.model, self.previous_model = path / "model", path / "previous-model"
+        self.page = path / "report.html"
+        self.predictions = self.table("predictions", "csv.gz")
+        self._report_index = path / "report.json"
+
+    def table(self, name: str, suffix: str) -> Path:
+        return self.path / "tables" / f"{name}.{suffix}"
+
+    def figure(self, name: str, suffix: str) -> Path:
+        return self.path / "figures" / f"{name}.{suffix}"
+
+    def corpus(self, key: str) -> Path:
+        return self.path / "corpora" / f"{key}.h5"
+
+    def member(self, name: str) -> Path:
+        return self.path / "members" / f"{name}.h5"
+
+    def checkpoint(self, name: str) -> Path:
+        return self.path / "checkpoints" / f"{name}.h5"
+
+    def result(self, name: str) -> Path:
+        return self.path / "results" / f"{name}.h5"
+
+    def untrained(self, plan: Plan) -> list[Member]:
+        return [member for member in plan.members if not self.is_trained(member)]
+
+    def is_trained(self, member: Member) -> bool:
+        """Whether its file is there, with all the outputs that the job needs."""
+        path = self.member(member.name)
+        if member.full_outputs:
+            with suppress(InputError), MEMBER.open(path) as file:  # damage is for `keep_if_whole` to find
+                return bool(file.attrs.get("full_outputs", True))
+        return path.exists()
+
+    @contextmanager
+    def creating(self) -> Iterator[None]:
+        """Make the folder, closed to other users. If the block fails, the empty folders made for it go again."""
+        corpora = self.corpus("any").parent
+        try:
+            made = [folder for folder in (self.locks, corpora, *corpora.parents) if not folder.exists()]
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._close_to_others()
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot be a run folder ({error.strerror}); choose another --out") from None
+        try:
+            yield
+        except BaseException:
+            for folder in made:
+                with suppress(OSError):
+                    folder.rmdir()
+            raise
+
+    def clear_leftovers(self, plan: Plan) -> None:
+        """Remove what kills left half-written, and the checkpoints of finished members. No other run may be at work."""
+        partial = [path for name in ("members", "checkpoints") for path in self.path.glob(f"{name}/.*.partial")]
+        finished = [self.checkpoint(member.name) for member in plan.members if self.member(member.name).exists()]
+        for path in (*partial, *finished):
+            path.unlink(missing_ok=True)
+
+    def _close_to_others(self) -> None:
+        found = self.path.stat()
+        if found.st_mode & stat.S_IRWXO:
+            if found.st_mode & stat.S_ISVTX or found.st_uid != os.geteuid():
+                raise InputError(f"{self.path}: is shared with other users; give --out a folder of its own")
+            self.path.chmod(stat.S_IMODE(found.st_mode) & ~stat.S_IRWXO)
+            log.info("%s: closed to other users, since a run folder can rebuild the reports", self.path)
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        """Record the job. The report of a different one is removed; its members and results stay, for its return."""
+        if self.manifest_file.exists() and self.read_manifest().plan.results != manifest.plan.results:
+            self._remove_report()
+            self.predictions.unlink(missing_ok=True)
+            self._set_model_aside()
+        self._write(self.manifest_file, manifest)
+
+    def _set_model_aside(self) -> None:
+        """It must not pass for the new job's, and someone may depend on it."""
+        if self.model.is_dir():
+            with new_model_folder(self.previous_model) as aside:
+                self.model.replace(aside)
+            log.warning("%s: is the last job's, and is now %s", self.model, self.previous_model)
+
+    @contextmanager
+    def reporting(self, files: Collection[Path], complete: bool) -> Iterator[None]:
+        """Make way for a report of these files. They are listed, so that a later one removes nothing of the user's."""
+        self._remove_report()
+        index = _ReportIndex(files=[str(path.relative_to(self.path)) for path in files])
+        self._write(self._report_index, index)
+        yield
+        self._write(self._report_index, _ReportIndex(files=index.files, complete=complete))
+
+    def is_reported(self) -> bool:
+        """Whether there is a report of all the job's results."""
+        return self._read_report_index().complete
+
+    def _read_report_index(self) -> _ReportIndex:
+        try:
+            return _ReportIndex.model_validate_json(self._report_index.read_bytes())
+        except (OSError, ValidationError):
+            return _ReportIndex()
+
+    def _remove_report(self) -> None:
+        for name in self._read_report_index().files:
+            (self.path / name).unlink(missing_ok=True)
+        self._report_index.unlink(missing_ok=True)
+
+    @staticmethod
+    def _write(path: Path, record: BaseModel) -> None:
+        with atomic_text(path) as stream:
+            stream.write(record.model_dump_json(indent=1) + "\n")
+
+    def read_manifest(self) -> Manifest:
+        if not (
+            manifest := read_record(self.manifest_file, Manifest, RUN_VERSION, "move it away and run the job again")
+        ):
+            raise InputError(f"{self.path}: has no run.json; give the --out folder of `pathcoder run`")
+        return manifest
+
+    def open_corpus(self, manifest: Manifest) -> Corpus:
+        corpus = Corpus(self.path / manifest.corpus)
+        if corpus.digest != manifest.corpus_digest:
+            raise InputError(f"{corpus.path}: has changed since this run; put the old one back, or run the job again")
+        return corpus
+
+
+def keep_if_whole(path: Path) -> bool:
+    """Whether a file that a run can make again is there and undamaged. A damaged one is removed."""
+    if path.exists() and is_damaged(path):
+        log.warning("%s: was damaged, and is removed so that a run makes it again", path)
+        path.unlink(missing_ok=True)
+    return path.exists()

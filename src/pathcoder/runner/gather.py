@@ -1,0 +1,118 @@
+"""The gather step: combine each method's members, and score the predictions."""
+
+import logging
+from collections import defaultdict
+from contextlib import ExitStack
+from functools import cache
+
+import h5py
+import numpy as np
+
+from pathcoder.corpus.labels import Task, task_labels
+from pathcoder.corpus.store import Column, Corpus
+from pathcoder.corpus.task_data import PREDICTED
+from pathcoder.evaluate.metrics import f1_scores
+from pathcoder.methods.combine import POOLING, Combine
+from pathcoder.runner.events import append_event
+from pathcoder.runner.export import export_model
+from pathcoder.runner.folder import MEMBER, RESULT, Manifest, RunFolder, keep_if_whole
+from pathcoder.runner.memberfile import own_answers, pools
+from pathcoder.study.plan import Result
+from pathcoder.support.arrays import Floats, Ints
+from pathcoder.support.hashing import derive_seed
+from pathcoder.support.hdf5 import STRING, read_strings
+from pathcoder.support.progress import progress
+
+log = logging.getLogger(__name__)
+
+
+def gather_results(folder: RunFolder) -> int:
+    """Write every missing or outdated result whose members are all trained, and return how many that was.
+
+    A deploy job with all its members also gets its model, unless that is there already.
+    """
+    manifest = folder.read_manifest()
+    usable = cache(lambda member: keep_if_whole(folder.member(member.name)) and folder.is_trained(member))
+    ready, waiting = [], 0
+    for result in manifest.plan.results:
+        if (stored := keep_if_whole(path := folder.result(result.name))) and not RESULT.is_outdated(path):
+            continue
+        if all(map(usable, manifest.plan.networks(*result.members))):
+            ready.append(result)
+        else:
+            waiting += not stored
+    if waiting:
+        log.warning("%d results wait for untrained networks; run the job again to finish", waiting)
+    if ready:
+        _gather_all(folder, manifest, ready)
+        append_event(folder.events, {"event": "gathered", "results": len(ready)})
+        log.info("gather: %d new results of %d", len(ready), len(manifest.plan.results))
+    if manifest.job.study == "deploy" and all(map(usable, manifest.plan.members)):
+        export_model(folder, manifest, anew=bool(ready))
+    return len(ready)
+
+
+def _gather_all(folder: RunFolder, manifest: Manifest, results: list[Result]) -> None:
+    """Methods with the same members, such as a vote and an average, share one reading of them."""
+    corpus, done = folder.open_corpus(manifest), 0
+    labels = {task: task_labels(corpus, task) for task in manifest.job.tasks}
+    alike: dict[tuple[Task, tuple[str, ...]], list[Result]] = defaultdict(list)
+    for result in results:
+        alike[result.task, result.members].append(result)
+    with progress("gather", len(results)) as update:
+        for (task, _), own in alike.items():
+            _gather(folder, manifest, corpus, own, labels[task])
+            done += len(own)
+            update(done, f"{done}/{len(results)} results")
+
+
+def _gather(folder: RunFolder, manifest: Manifest, corpus: Corpus, results: list[Result], labels: Column) -> None:
+    """A result holds all that a report needs, so that reporting opens no member and no corpus."""
+    job, task, fold, names = manifest.job, results[0].task, results[0].fold, results[0].members
+    with ExitStack() as stack:
+        files = {
+            m.name: stack.enter_context(MEMBER.open(folder.member(m.name))) for m in manifest.plan.networks(*names)
+        }
+        heads = [files[name]["heads"][task] for name in names]
+        codes = read_strings(heads[0]["classes"])
+        labels = labels.including(codes)
+        classes = np.searchsorted(labels.values, codes)
+        seconds = sum(member.attrs["device_seconds"] for member in files.values())
+        devices = " and ".join(sorted({member.attrs["device"][:3] for member in files.values()}))
+        outputs = [stack.enter_context(RESULT.create(folder.result(result.name))) for result in results]
+        for result, file in zip(results, outputs, strict=True):
+            file.attrs.update(task=task, method=result.method, fold=fold, networks=len(files), devices=devices)
+            file.attrs["device_seconds"] = seconds / len(manifest.plan.by_name[names[0]].heads)
+            file.create_dataset("labels", data=labels.values, dtype=STRING)
+            for name, absent in (("training_counts", 0), ("frequency_ranks", -1)):
+                by_label = np.full(len(labels.values), absent, "<i8")
+                by_label[classes] = heads[0][name][:]
+                file[name] = by_label
+
+        ways = [job.definition(result.method).combine for result in results]
+        # A part may be empty: k folds hold nothing out, and a registry may lack this task's labels.
+        for part in filter(heads[0].__contains__, PREDICTED):
+            members = [head[part] for head in heads]
+            rows = members[0]["rows"][:]
+            truth, patients = labels.codes[rows].astype("<i4"), corpus.patient_keys[rows]
+            scores = [f1_scores(truth, classes[member["predicted"][:]]) for member in members]
+            answers = _answers(members, ways, derive_seed(job.seed, fold, task, "ties", part))
+            for file, way in zip(outputs, ways, strict=True):
+                predicted, confidence = classes[answers[way][0]].astype("<i4"), answers[way][1]
+                group = file.create_group(part)
+                group.update(rows=rows, truth=truth, predicted=predicted, confidence=confidence)
+                group.update(patients=patients, member_scores=scores)
+                group.attrs.update(f1_scores(truth, predicted)._asdict(), **members[0].attrs)
+
+
+def _answers(members: list[h5py.Group], ways: list[Combine], seed: int) -> dict[Combine, tuple[Ints, Floats]]:
+    """Each way's classes and confidences for one part of a fold."""
+    size, pooling = len(members[0]["rows"]), {way for way in ways if way in POOLING}
+    answers = {way: own_answers(members[0]) for way in set(ways) - pooling}
+    answers |= {way: (np.empty(size, np.int32), np.empty(size, "<f4")) for way in pooling}
+    random = np.random.default_rng(seed)  # only a vote draws on it
+    for block, pool in pools(members) if pooling else ():
+        for way in pooling:
+            prediction = pool.prediction(way, random)
+            answers[way][0][block], answers[way][1][block] = prediction.predicted, prediction.confidence
+    return answers

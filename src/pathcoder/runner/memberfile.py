@@ -1,0 +1,109 @@
+"""A member's file: a trained network with its outputs. `docs/formats.md` gives the layout."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from pathcoder.corpus.labels import Task
+from pathcoder.corpus.store import MISSING, Corpus
+from pathcoder.corpus.task_data import PREDICTED, TaskData
+from pathcoder.corpus.vocabulary import Vocabulary
+from pathcoder.deploy.stored import Stored, read_state, write_state
+from pathcoder.methods.combine import Combine, Output, Pool, Prediction, probabilities
+from pathcoder.runner.events import Event
+from pathcoder.runner.folder import MEMBER
+from pathcoder.study.plan import TOP, Member
+from pathcoder.support.arrays import Floats, Ints
+from pathcoder.support.hdf5 import read_strings
+
+#: Few enough for a block's sums to stay in the processor's cache.
+_REPORTS_A_BLOCK = 1024
+_SUMMARY = ("group_size", "device", "seconds", "device_seconds", "epochs", "best_epoch", "validation_loss")
+
+
+def write_output(file: h5py.File, task: Task, part: str, wanted: Ints, rows: Ints, output: Output) -> None:
+    """Store the output for those of `rows` that are `wanted`. Both are sorted."""
+    first, end = np.searchsorted(wanted, [rows[0], rows[-1] + 1]).tolist()
+    if (kept := np.isin(rows, wanted[first:end])).any():
+        scores = output._asdict() if file.attrs["full_outputs"] else _likeliest(output)
+        for key, values in (("rows", rows.astype("<i8")), *scores.items()):
+            dataset = file.require_dataset(f"heads/{task}/{part}/{key}", (len(wanted), *values.shape[1:]), values.dtype)
+            dataset[first : first + kept.sum()] = values[kept]
+
+
+def _likeliest(output: Output) -> dict[str, Any]:
+    """The answer comes first, though another class may be likelier."""
+    left, ranked = output.log_probabilities.astype(np.float32), [output.predicted]
+    for _ in range(min(TOP, left.shape[1]) - 1):
+        left[np.arange(len(left)), ranked[-1]] = -np.inf
+        ranked.append(left.argmax(axis=1))
+    classes = np.column_stack(ranked).astype("<u2")
+    scores = np.take_along_axis(output.log_probabilities, classes, axis=1)
+    return {"predicted": output.predicted, "top_classes": classes, "top_log_probabilities": scores}
+
+
+def write_context(file: h5py.File, task: Task, data: TaskData, unknown_rate: Callable[[Ints], float]) -> None:
+    """What a report needs to know of the network's training rows and vocabulary."""
+    head = file.require_group(f"heads/{task}")
+    write_state(head, {"classes": data.codes, "training_counts": data.counts("train"), "frequency_ranks": data.ranks})
+    for part in filter(head.__contains__, PREDICTED):
+        head[part].attrs["unknown_word_rate"] = unknown_rate(data.rows(part))
+
+
+def write_network(file: h5py.File, stored: Stored, vocabulary: Vocabulary, history: list[dict[str, Any]]) -> None:
+    file["history"] = json.dumps(history)
+    file["vocabulary"] = vocabulary.words
+    if stored.kind not in ("textcnn", "recode") or MISSING in vocabulary.words:  # else the corpus has them
+        write_state(file, {"words": stored.words})
+    write_state(file.create_group("classes", track_order=True), dict(stored.classes.items()))
+    write_state(file.create_group("weights"), stored.state)
+
+
+def read_member(path: Path, corpus: Corpus) -> Stored:
+    with MEMBER.open(path) as file:
+        member = Member.model_validate_json(file.attrs["member"])
+        if file.attrs["format_version"] == 1:
+            classes = {member.task: read_strings(file["heads"][member.task]["classes"])}
+        else:
+            classes = {task: read_strings(codes) for task, codes in file["classes"].items()}
+        words = read_strings(file["words"]) if "words" in file else [corpus.words[i] for i in file["vocabulary"][:]]
+        return Stored(member.kind, classes, words, read_state(file["weights"]))
+
+
+def read_training(path: Path) -> tuple[Event, list[dict[str, Any]]]:
+    """The summary and the history of a member's training."""
+    with MEMBER.open(path) as file:
+        summary = {key: np.asarray(file.attrs[key]).item() for key in _SUMMARY if key in file.attrs}
+        return summary, json.loads(file["history"][()])
+
+
+def pools(parts: Sequence[h5py.Group]) -> Iterator[tuple[slice, Pool]]:
+    """Some members' full outputs for one part of a fold, a block of its rows at a time."""
+    members = [(part["log_probabilities"], part["predicted"][:]) for part in parts]
+    for block in _blocks(parts[0]):
+        yield block, Pool(Output(scores[block], predicted[block]) for scores, predicted in members)
+
+
+def predictions(
+    parts: Sequence[h5py.Group], way: Combine, random: np.random.Generator | None = None
+) -> Iterator[tuple[slice, Prediction]]:
+    """The same, combined."""
+    return ((block, pool.prediction(way, random)) for block, pool in pools(parts))
+
+
+def own_answers(part: h5py.Group) -> tuple[Ints, Floats]:
+    """One member's classes for a part of a fold, and its confidence in them."""
+    predicted = part["predicted"][:]
+    if "top_log_probabilities" in part:
+        return predicted, probabilities(part["top_log_probabilities"][:][:, 0])
+    scores = part["log_probabilities"]
+    chosen = [np.take_along_axis(scores[block], predicted[block, None], axis=1) for block in _blocks(part)]
+    return predicted, probabilities(np.concatenate(chosen)[:, 0])
+
+
+def _blocks(part: h5py.Group) -> Iterator[slice]:
+    return (slice(start, start + _REPORTS_A_BLOCK) for start in range(0, len(part["rows"]), _REPORTS_A_BLOCK))

@@ -1,0 +1,44 @@
+"""How a job is run. Apart from the group's size, none of this can change a result."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from pathcoder.cluster.horovod_group import import_horovod
+from pathcoder.cluster.world import World
+from pathcoder.support.errors import InputError, suggest
+
+Step = Literal["prepare", "train", "report"]
+CHECKPOINT_SECONDS, RETRIES = 600.0, 2
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    group_size: int = 1
+    threads: int | None = None
+    until: Step = "report"
+    scratch: Path | None = None
+    time_limit: float | None = None
+    checkpoint_every: float = CHECKPOINT_SECONDS
+    retries: int = RETRIES
+
+    def check(self, world: World) -> None:
+        """Refuse what cannot work, before any time goes on the corpus."""
+        for name, least in (
+            ("group_size", 1),
+            ("threads", 1),
+            ("time_limit", 1),
+            ("checkpoint_every", 0),
+            ("retries", 0),
+        ):
+            if (value := getattr(self, name)) is not None and not value >= least:
+                raise InputError(f"--{name.replace('_', '-')} {value}: give a number from {least} up")
+        if self.until not in get_args(Step):
+            raise InputError(f"--until {self.until!r}: {suggest(self.until, get_args(Step))}")
+        if self.group_size > 1:
+            import_horovod()
+        if world.size % self.group_size:
+            raise InputError(
+                f"--group-size {self.group_size}: does not divide the number of ranks, which is {world.size}; "
+                f"start a multiple of {self.group_size}, as in mpiexec -n {self.group_size}"
+            )

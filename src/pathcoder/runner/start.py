@@ -1,0 +1,112 @@
+"""The first step of a run: get the corpus, check the job against it, and record the plan."""
+
+import logging
+from contextlib import ExitStack
+from pathlib import Path
+
+from pathcoder.cluster.lease import Lease
+from pathcoder.corpus.prepare import prepare_corpus
+from pathcoder.corpus.store import CORPUS, Corpus
+from pathcoder.corpus.writer import write_corpus
+from pathcoder.ingest.reading import identity
+from pathcoder.methods.catalog import WITHOUT_TERMS
+from pathcoder.runner.folder import Manifest, RunFolder, keep_if_whole
+from pathcoder.runner.provenance import versions
+from pathcoder.study.job import Job
+from pathcoder.study.plan import Plan
+from pathcoder.study.planner import make_plan
+from pathcoder.support.errors import InputError
+from pathcoder.support.hashing import digest
+from pathcoder.support.hdf5 import is_damaged
+from pathcoder.synth.reports import GENERATOR, synthetic_reports
+from pathcoder.text.tokenizer import Tokenizer
+
+log = logging.getLogger(__name__)
+
+
+def start_run(job: Job, job_name: str, folder: RunFolder, held: ExitStack) -> tuple[Manifest, Lease]:
+    """Until `held` closes, only runs of the same job may join this one. On bad input, nothing new is left."""
+    if job.start_from and job.start_from.resolve() in map(
+        Path.resolve, (folder.path, folder.model, folder.previous_model)
+    ):
+        raise InputError(f"{job_name}: start_from: is this run's own model, which would be lost; choose another --out")
+    path = corpus_path(job, folder)
+    with folder.creating(), ExitStack() as starting:
+        lease = starting.enter_context(Lease(folder.locks))
+        lease.settle(lambda: log.info("%s: waiting for a dead run's locks to lapse", folder.path))
+        with lease.holding("start", lambda: log.info("%s: waiting for another run to start", folder.path)):
+            manifest = _join(job, path, folder) if lease.others("joined") else _begin(job, job_name, path, folder)
+            lease.share("joined")
+        held.push(starting.pop_all())
+    if not (job.for_children or job.limit) and (most := max(manifest.plan.excluded.values())):
+        log.warning(
+            "folds set aside up to %d reports that have no %r, or share a patient or a text with a held-out report",
+            most,
+            job.split.hold_out,
+        )
+    if not job.start_from and (tasks := manifest.plan.without_terms(job)):
+        log.warning(
+            'the blend has no term list for %s. %s Give one with terms = ["FILE"]', " or ".join(tasks), WITHOUT_TERMS
+        )
+    return manifest, lease
+
+
+def _begin(job: Job, job_name: str, path: Path, folder: RunFolder) -> Manifest:
+    if job.corpus and is_damaged(path, repacked=True):
+        raise InputError(f"{path}: is truncated, damaged or not a corpus file; {CORPUS.remedy}")
+    is_new = not job.corpus and not keep_if_whole(path)
+    try:
+        corpus = obtain_corpus(job, path)
+        manifest = Manifest(
+            job=job,
+            corpus=path.resolve() if job.corpus else path.relative_to(folder.path),
+            corpus_digest=corpus.digest,
+            synthetic=corpus.synthetic,
+            versions=versions(),
+            plan=checked_plan(job, job_name, corpus),
+        )
+        folder.write_manifest(manifest)
+    except InputError:
+        if is_new:
+            path.unlink(missing_ok=True)
+        raise
+    folder.clear_leftovers(manifest.plan)
+    log.info("corpus: %s", corpus)
+    return manifest
+
+
+def _join(job: Job, path: Path, folder: RunFolder) -> Manifest:
+    manifest = folder.read_manifest()
+    if manifest.job != job or not path.exists() or Corpus(path).digest != manifest.corpus_digest:
+        raise InputError(f"{folder.path}: another run is using it, for a different job; wait, or choose another --out")
+    log.info("%s: another run of this job is at work here, and the two will share it", folder.path)
+    return manifest
+
+
+def corpus_path(job: Job, folder: RunFolder) -> Path:
+    """The job's own corpus, or else a place in `folder` that is named by the contents of the reports and labels."""
+    if job.corpus:
+        return job.corpus
+    source = (
+        (job.read.changed(), [GENERATOR, job.synthetic.identity]) if job.synthetic else identity(job.reports, job.read)
+    )
+    return folder.corpus(digest(CORPUS.version, Tokenizer().model_dump(), *source)[:16])
+
+
+def obtain_corpus(job: Job, path: Path) -> Corpus:
+    """Open the corpus at `path`, preparing it first if need be."""
+    if job.synthetic and not path.exists():
+        write_corpus(synthetic_reports(job.synthetic), path)
+    elif job.reports and not path.exists():
+        prepare_corpus(job.reports, path, job.read)
+    return Corpus(path)
+
+
+def checked_plan(job: Job, job_name: str, corpus: Corpus) -> Plan:
+    """`make_plan`, with errors that name the job's file and its reports."""
+    try:
+        return make_plan(job, corpus)
+    except InputError as error:
+        sources = [job.corpus] if job.corpus else job.reports
+        reports = f" on {sources[0]}{' and others' * (len(sources) > 1)}" if sources else ""
+        raise InputError(f"{job_name}{reports}: {error}") from None

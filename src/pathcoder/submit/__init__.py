@@ -1,1 +1,0 @@
-"""A run as a chain of batch jobs, on Slurm or LSF. Nothing here imports TensorFlow or MPI."""

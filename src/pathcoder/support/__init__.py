@@ -1,0 +1,1 @@
+"""Errors, atomic files, hashes, settings and progress. Nothing here knows of cancer."""

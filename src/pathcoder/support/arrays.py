@@ -1,0 +1,20 @@
+"""Short names for NumPy array types, and finding strings by position."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bools: TypeAlias = NDArray[np.bool_]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Keys: TypeAlias = NDArray[np.uint64]
+#: All that a fitted object knows. Each value is an array of numbers or a list of strings.
+State: TypeAlias = dict[str, Any]
+
+
+def positions(wanted: Iterable[str], among: Sequence[str]) -> Ints:
+    """Where each of `wanted` is, or -1."""
+    places = {name: place for place, name in enumerate(among)}
+    return np.array([places.get(name, -1) for name in wanted], np.int64)

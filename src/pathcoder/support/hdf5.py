@@ -1,0 +1,116 @@
+"""Our HDF5 files: each says what kind it is and which version of that kind's format it follows, and ends in a
+checksum, which HDF5 itself passes over."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import h5py
+
+from pathcoder.support.checksum import crc32
+from pathcoder.support.errors import InputError
+from pathcoder.support.files import atomic, require_file
+
+STRING = h5py.string_dtype()
+_SEAL = b"pathcoder-crc32:"
+_SEAL_BYTES = len(_SEAL) + 4
+
+
+@dataclass(frozen=True)
+class Format:
+    """One kind of file. There are no HDF5 locks, since some parallel file systems refuse them even to
+    readers; none is needed, since a file has one writer and never changes once it has its name."""
+
+    kind: str
+    version: int
+    #: What to do about a file that does not open.
+    remedy: str
+
+    @contextmanager
+    def create(self, path: Path) -> Iterator[h5py.File]:
+        """Write a new private file, which appears at `path` only when it is complete."""
+        with atomic(path) as partial:
+            with _Guarded(partial, "r+") as raw:
+                try:
+                    with h5py.File(raw, "w") as file:
+                        file.attrs.update(format=f"pathcoder-{self.kind}", format_version=self.version, sealed=True)
+                        yield file
+                finally:
+                    if raw.failure:
+                        raise raw.failure
+            with partial.open("r+b") as stream:
+                stream.write(_seal(stream, partial.stat().st_size))
+
+    @contextmanager
+    def open(self, path: Path) -> Iterator[h5py.File]:
+        """Read a file of this kind, written by this release or an earlier one."""
+        require_file(path)
+        try:
+            file = h5py.File(path, "r", locking=False)
+        except OSError:
+            raise InputError(f"{path}: is truncated, damaged or not a {self.kind} file; {self.remedy}") from None
+        with file:
+            if file.attrs.get("format") != f"pathcoder-{self.kind}":
+                raise InputError(f"{path}: is not a pathcoder {self.kind} file; {self.remedy}")
+            check_version(path, int(file.attrs["format_version"]), self.version)
+            yield file
+
+    def is_outdated(self, path: Path) -> bool:
+        with self.open(path) as file:
+            return int(file.attrs["format_version"]) < self.version
+
+
+def is_damaged(path: Path, repacked: bool = False) -> bool:
+    """Read a whole file, and say whether it differs from what was written. One that is older than checksums, or
+    that its user may have `repacked`, need only open."""
+    require_file(path)
+    with path.open("rb") as stream:
+        size = max(path.stat().st_size - _SEAL_BYTES, 0)
+        stream.seek(size)
+        if (found := stream.read()).startswith(_SEAL):
+            return found != _seal(stream, size)
+    with suppress(OSError, KeyError, RuntimeError), h5py.File(path, "r", locking=False) as file:
+        return "sealed" in file.attrs and not repacked
+    return True
+
+
+def check_version(path: Path, found: int, known: int) -> None:
+    """Refuse what a later release wrote."""
+    if found > known:
+        raise InputError(f"{path}: has format version {found}, and this release reads up to {known}; upgrade pathcoder")
+
+
+def read_strings(dataset: h5py.Dataset) -> list[str]:
+    """A whole one-dimensional string dataset."""
+    return list(dataset.asstr()[:])
+
+
+def _seal(stream: IO[bytes], size: int) -> bytes:
+    """Of the first `size` bytes, after which it leaves the stream."""
+    stream.seek(size)
+    return _SEAL + crc32(stream.fileno(), size).to_bytes(4)
+
+
+class _Guarded(io.FileIO):
+    """Keeps a failed write from HDF5, which may drop the error when it flushes a buffer, or crash on closing."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data).cast("B")
+        try:
+            while rest and not self.failure:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = self.failure or error
+            return 0

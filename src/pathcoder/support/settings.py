@@ -1,0 +1,62 @@
+"""The base of every table in a job file, and the words for what is wrong in one."""
+
+from typing import Any, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from pathcoder.support.errors import printable, suggest
+
+
+class Settings(BaseModel):
+    """Immutable, checked on construction, and closed to unknown keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    def changed(self) -> dict[str, Any]:
+        """The settings that differ from their defaults.
+
+        Stored work is named by these, so a new setting orphans nothing. The price is that a default
+        can only change together with `study.planner.ALGORITHM`.
+        """
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+def explain(error: ValidationError, settings: type[BaseModel]) -> tuple[str, str]:
+    """The dotted key of the first problem, and the problem with its fix."""
+    problem = error.errors()[0]
+    names = [part for part in problem["loc"] if isinstance(part, str)]
+    key = printable(".".join(names))
+    match problem["type"]:
+        case "extra_forbidden":
+            return key, f"unknown key; {_suggest_key(settings, names)}"
+        case "value_error":
+            return key, str(problem["ctx"]["error"])
+        case "tuple_type":
+            return key, "should be a list; put it in square brackets"
+        case "model_type":
+            return key, f"should be a table; write its keys under [{key}]"
+        case "too_short":
+            return key, "is empty; list at least one value"
+        case _:
+            wanted = problem["msg"].removeprefix("Input ").partition(", unable")[0]
+            return key, f"{wanted}, not {problem['input']!r:.60}; change it"
+
+
+def _suggest_key(settings: type[BaseModel], names: list[str]) -> str:
+    *parents, wrong = names
+    own = settings
+    for name in parents:  # the name of a user's method is no key, and is passed over
+        own = _tables(own).get(name, own)
+    if own is not settings and wrong in settings.model_fields:
+        return "it belongs at the top, before any [table]"
+    homes = [f"[{name}]" for name, table in _tables(settings).items() if wrong in table.model_fields]
+    return f"it belongs under {' or '.join(homes)}" if homes else suggest(wrong, own.model_fields)
+
+
+def _tables(settings: type[BaseModel]) -> dict[str, type[BaseModel]]:
+    return {
+        name: kind
+        for name, field in settings.model_fields.items()
+        for kind in (field.annotation, *get_args(field.annotation))
+        if isinstance(kind, type) and issubclass(kind, BaseModel)
+    }

@@ -1,0 +1,178 @@
+"""Synthetic labelled reports, for trying the suite and for measuring it at scale.
+
+They have the difficulties of real ones and none of the medicine: the diagnostic words are invented, and
+the codes are well-formed but arbitrary.
+"""
+
+from collections.abc import Iterable, Iterator
+from datetime import date, timedelta
+from functools import partial
+from itertools import count, islice
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationInfo, field_validator, model_validator
+
+from pathcoder.corpus.writer import SYNTHETIC
+from pathcoder.ingest.report import FACTS, IDS, Report
+from pathcoder.support.arrays import Ints
+from pathcoder.support.files import atomic_text
+from pathcoder.support.progress import progress
+from pathcoder.support.settings import Settings
+from pathcoder.synth.childhood import FULL_SIZE, ChildhoodGenerator
+from pathcoder.synth.prose import BEHAVIOR_WORDS, Prose, cumulative, word
+
+#: Any change to what a seed gives needs a new number here, since runs keep their corpus by it.
+GENERATOR = 1
+
+_SYNONYMS = 3
+_FAMILY = 4  # classes that share a word, and so get confused
+_MISCODED, _UNSTATED, _UNLABELLED = 0.06, 0.12, 0.01
+
+
+class SynthSettings(Settings):
+    """The `[synthetic]` table of a job, and the options of `synth`."""
+
+    #: "childhood" has ICCC subgroups in the published shares, and at its default size the published counts.
+    mix: Literal["general", "childhood"] = "general"
+    reports: PositiveInt = 3000
+    registries: int = Field(default=7, ge=1, le=99)
+    histologies: int = Field(default=60, ge=2, le=1999)
+    subsites: int = Field(default=40, ge=2, le=810)
+    #: The mean length of a report.
+    tokens: int = Field(default=200, ge=30)
+    #: How many distinct words the filler draws on.
+    words: int = Field(default=20_000, ge=100)
+    seed: NonNegativeInt = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sized_by_its_mix(cls, table: Any) -> Any:
+        return {"reports": FULL_SIZE, **table} if isinstance(table, dict) and table.get("mix") == "childhood" else table
+
+    @field_validator("histologies", "subsites")
+    @classmethod
+    def _is_for_the_general_mix(cls, classes: int, info: ValidationInfo) -> int:
+        if info.data.get("mix") == "childhood" and classes != cls.model_fields[str(info.field_name)].default:
+            raise ValueError("the childhood mix has codes of its own; leave this out")
+        return classes
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What a run names their corpus by."""
+        return self.model_dump(exclude=None if self.mix == "childhood" else {"mix"})
+
+
+class _Classes:
+    """One task's classes: how common each is in each registry, and what each registry calls it."""
+
+    def __init__(self, codes: list[str], ending: str, registries: int, random: np.random.Generator) -> None:
+        self.codes, self._ending, self._random = codes, ending, random
+        tail = np.arange(1, len(codes) + 1) ** -1.25
+        self._shares = cumulative(tail * random.lognormal(0, 0.6, (registries, len(codes))))
+        self._habits = cumulative(random.dirichlet([0.35] * _SYNONYMS, (registries, len(codes))))
+        self._families: Ints = random.permutation(len(codes)) // _FAMILY
+
+    def draw(self, registry: int) -> int:
+        return int(self._shares[registry].searchsorted(self._random.random()))
+
+    def name(self, index: int, registry: int) -> str:
+        """The family's word, and usually the class's own."""
+        family = word(int(self._families[index])) + self._ending
+        if self._random.random() < _UNSTATED:
+            return family
+        synonym = int(self._habits[registry, index].searchsorted(self._random.random()))
+        return f"{word(index * _SYNONYMS + synonym)}l{self._ending} {family}"
+
+    def any_name(self, registry: int) -> str:
+        return self.name(self.draw(registry), registry)
+
+    def label(self, index: int, registry: int) -> str | None:
+        """The code on record, which is sometimes wrong or missing."""
+        chance = self._random.random()
+        if chance < _UNLABELLED:
+            return None
+        return self.codes[self.draw(registry) if chance < _UNLABELLED + _MISCODED else index]
+
+
+class _Generator:
+    def __init__(self, settings: SynthSettings) -> None:
+        self._settings = settings
+        self._random = random = np.random.default_rng(settings.seed)
+        registries = settings.registries
+        histologies = [str(8000 + code) for code in random.permutation(1999)[: settings.histologies]]
+        sites = random.permutation(81)[: -(-settings.subsites // 10) * 3]
+        subsites = [f"C{code:03}" for code in random.permutation((sites[:, None] * 10 + np.arange(10)).ravel())]
+        self._histology = _Classes(histologies, "x", registries, random)
+        self._subsite = _Classes(subsites[: settings.subsites], "c", registries, random)
+        self._usual_site = [self._subsite.draw(0) for _ in histologies]
+        self._usual_age = random.uniform(15, 75, len(histologies))
+        self._sizes = cumulative(random.uniform(1, 4, registries))
+        self._prose = Prose(settings.tokens, settings.words, registries, random)
+        self._patients = [count(1) for _ in range(registries)]
+
+    def reports(self) -> Iterator[Report]:
+        for number in count():
+            first_round = number < self._settings.registries  # so that a small sample has every registry
+            yield from self._patient(
+                number if first_round else int(np.searchsorted(self._sizes, self._random.random()))
+            )
+
+    def _patient(self, registry: int) -> Iterator[Report]:
+        random = self._random
+        patient = f"{next(self._patients[registry]):08}"  # unique only within its registry
+        histology = self._histology.draw(registry)
+        subsite = self._usual_site[histology] if random.random() < 0.4 else self._subsite.draw(registry)
+        behavior = str(random.choice(list(BEHAVIOR_WORDS), p=[0.85, 0.1, 0.05]))
+        laterality = str(random.choice(["left", "right", "unpaired"]))
+        age = int(min(max(random.normal(self._usual_age[histology], 14), 0), 99))
+        day = date(2014, 1, 1) + timedelta(int(random.integers(6 * 365)))
+        labels = self._histology.label(histology, registry), self._subsite.label(subsite, registry)
+        others = [partial(classes.any_name, registry) for classes in (self._histology, self._subsite)]
+        for visit in range(random.geometric(0.45)):
+            side = "" if laterality == "unpaired" else f"{laterality} "
+            finding = f"{BEHAVIOR_WORDS[behavior]} {self._histology.name(histology, registry)}"
+            yield Report(
+                report_id=f"R{registry + 1}-{patient}-{visit + 1}",
+                text=self._prose.text(registry, f"{side}{self._subsite.name(subsite, registry)}, {finding}", others),
+                patient_id=patient,
+                tumor_id="01",
+                registry=f"R{registry + 1}",
+                date=(day + timedelta(21 * visit)).isoformat(),
+                age=age,
+                histology=labels[0],
+                site=labels[1],
+                behavior=behavior,
+                laterality=laterality,
+                extra={"laboratory": f"L{registry + 1}{'abc'[int(patient) % 3]}", SYNTHETIC: "true"},
+            )
+
+
+def synthetic_reports(settings: SynthSettings) -> Iterator[Report]:
+    """Stream the reports that `settings` determine."""
+    if settings.mix == "childhood":
+        random = np.random.default_rng(settings.seed)
+        prose = Prose(settings.tokens, settings.words, settings.registries, random)
+        reports = ChildhoodGenerator(settings.reports, settings.registries, prose, random).reports()
+    else:
+        reports = _Generator(settings).reports()
+    with progress("synth", settings.reports) as update:
+        for done, report in enumerate(islice(reports, settings.reports), 1):
+            yield report
+            update(done, f"{done:,} reports")
+
+
+def write_synthetic(settings: SynthSettings, path: Path) -> None:
+    """Write them as CSV, compressed if `path` ends in `.gz`."""
+    names = [*IDS, *FACTS, "laboratory", SYNTHETIC, "text"]
+    with atomic_text(path) as stream:
+        stream.write(_line(names))
+        for report in synthetic_reports(settings):
+            stream.write(_line(map((report.as_dict(text=True) | report.extra).get, names)))
+
+
+def _line(values: Iterable[object]) -> str:
+    """No value has a quote or a line break. The `csv` module would take longer to find that than we take to invent."""
+    cells = ("" if value is None else str(value) for value in values)
+    return ",".join([f'"{cell}"' if "," in cell else cell for cell in cells]) + "\n"

@@ -1,0 +1,1 @@
+"""The tokenizer, and finding words and the names of codes among tokens."""

@@ -1,0 +1,135 @@
+"""Helpers for the tests: small inputs, and running the real programs."""
+
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+
+from pathcoder import api
+from pathcoder.corpus.store import Corpus
+from pathcoder.corpus.vocabulary import Vocabulary
+from pathcoder.corpus.writer import write_corpus
+from pathcoder.ingest.report import Report
+from pathcoder.nn.batch import Texts
+from pathcoder.runner.events import read_events
+
+ROOT = Path(__file__).parent.parent
+BIN = Path(sys.executable).parent
+
+TINY_JOB = """
+tasks = ["histology", "subsite"]
+methods = ["cnn", "vote", "average", "specialized"]
+members = 2
+
+[synthetic]
+reports = 600
+registries = 2
+histologies = 8
+subsites = 6
+tokens = 40
+words = 200
+
+[model]
+embedding = 16
+filters = 12
+
+[train]
+batch = 32
+learning_rate = 0.02
+patience = 1
+max_epochs = 4
+"""
+
+
+SMALL_NETWORK = {
+    "model": {"embedding": 16, "filters": 16},
+    "train": {"batch": 64, "learning_rate": 0.02, "patience": 1, "max_epochs": 6},
+}
+
+
+def deploy_job(reports, **settings):
+    return api.Job(study="deploy", reports=[reports], **(SMALL_NETWORK | settings))
+
+
+def read_table(path):
+    """A CSV's cells, as they are written."""
+    return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+
+def execute(*command, ranks=None, status=0, **options):
+    """Run a command, under mpiexec if `ranks` is given, and check its exit status."""
+    launcher = [BIN / "mpiexec", "-n", ranks] if ranks else []
+    words = [str(word) for word in (*launcher, *command)]
+    done = subprocess.run(words, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=300, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def pathcoder(*arguments, **options):
+    return execute(BIN / "pathcoder", *arguments, **options)
+
+
+def write_csv(path, rows, **options):
+    with path.open("w", newline="", encoding=options.pop("encoding", "utf-8")) as stream:
+        csv.writer(stream, **options).writerows(rows)
+    return path
+
+
+def corpus_of(path, rows):
+    """A corpus from dicts of report fields. By default each report has its own patient and text."""
+    defaults = ({"report_id": f"r{i}", "patient_id": f"p{i}", "text": f"report {i}"} for i in range(len(rows)))
+    write_corpus([Report(**(default | row)) for default, row in zip(defaults, rows, strict=True)], path)
+    return Corpus(path)
+
+
+def random_texts(lengths, words=50, seed=0):
+    """Reports of the given lengths. The last tenth of the words is unknown to the vocabulary."""
+    tokens = np.random.default_rng(seed).integers(words, size=sum(lengths)).astype(np.int32)
+    return Texts(tokens, np.cumsum([0, *lengths]), Vocabulary(np.arange(words * 9 // 10), words))
+
+
+def open_to_others(folder):
+    return [path for path in (folder, *folder.rglob("*")) if path.stat().st_mode & 0o077]
+
+
+def tables(folder):
+    """All but the one that holds timings."""
+    return {path.name: path.read_bytes() for path in (folder / "tables").iterdir() if path.stem != "cost"}
+
+
+def started(folder):
+    return [event for event in read_events(folder / "events.jsonl") if event["event"] == "started"]
+
+
+def _is_first(epoch):
+    return (epoch["method"], epoch["phase"], epoch["number"]) == ("cnn", 0, 1)
+
+
+def losses(folder, first=False):
+    events = [event for event in read_events(folder / "events.jsonl") if event["event"] == "epoch"]
+    return {(e["member"], e["phase"], e["number"]): e["validation_loss"] for e in events if not first or _is_first(e)}
+
+
+def agrees_with_its_run(run, reports, task):
+    coded = api.Model(run / "model").code(api.inspect(reports), phrases=True)
+    assert coded[f"{task}_phrases"].notna().mean() > 0.9
+    with h5py.File(next(run.glob(f"results/{task}-*"))) as result:
+        rows, confidence = result["validation/rows"][:], result["validation/confidence"][:]
+        same = coded[task][rows] == result["labels"].asstr()[:][result["validation/predicted"][:]]
+    assert same.mean() > 0.7
+    assert (confidence[~same] <= coded[f"{task}_confidence"][rows][~same]).all()  # tied votes, settled at random there
+    assert coded[f"{task}_confidence"][rows][same].to_numpy() == pytest.approx(confidence[same], abs=2e-3)
+
+
+def contents(path):
+    found = {}
+    with h5py.File(path) as file:
+        file.visititems(
+            lambda name, item: found.update({name: np.asarray(item[()]).tolist()} if hasattr(item, "shape") else {})
+        )
+    return found

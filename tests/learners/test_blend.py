@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+from learners.sample_reports import column_of, reports_of, saved_and_loaded
+from scipy.special import log_softmax
+
+from pathcoder.learners.blend.conditional_logit import fit_weights, shortlist
+from pathcoder.learners.blend.features import ClassScores, TaskScores
+from pathcoder.learners.blend.model import Blend, BlendSettings, Inputs
+from pathcoder.learners.blend.starting_weights import starting_weights
+from pathcoder.learners.blend.term_evidence import MatchSettings, TermEvidence
+
+NAMES = {"8070": "squamous carcinoma", "8140": "adenocarcinoma", "8720": "melanoma", "9041": "synovial sarcoma"}
+SITES = {"8070": "C341", "8140": "C180", "8720": "C449"}
+CLASSES = list(SITES)
+LABELS = CLASSES * 100
+REPORTS = reports_of([f"diagnosis {NAMES[label]}" for label in LABELS])
+TRAINING, VALIDATION = np.arange(150), np.arange(150, 300)
+
+
+def opinion(classes, answers, strength=3.0):
+    return ClassScores(classes, log_softmax(strength * (np.array(answers)[:, None] == np.array(classes)), axis=1))
+
+
+def undecided(count):
+    return TaskScores([opinion(CLASSES, ["none"] * count)])
+
+
+def fit(own, rows=VALIDATION, terms=False, other=None, labels=LABELS, earlier=None, **settings):
+    column, sites = column_of(labels), column_of([SITES.get(label) for label in labels])
+    evidence = TermEvidence.fit(NAMES.items(), REPORTS, column, TRAINING, [], MatchSettings()) if terms else None
+    inputs = Inputs(REPORTS, rows, own, other)
+    return Blend.fit(BlendSettings(**settings), column, TRAINING, inputs, evidence, sites, earlier)
+
+
+def scores(blend, texts, own, partner=None):
+    return blend.log_probabilities(Inputs(reports_of(texts), np.arange(len(texts)), own, partner))
+
+
+def answers(blend, *inputs):
+    return [blend.codes[best] for best in scores(blend, *inputs).argmax(axis=1)]
+
+
+def test_terms_decide_when_the_models_cannot_and_propose_a_code_with_no_report():
+    texts = ["diagnosis: melanoma", "no melanoma. diagnosis: adenocarcinoma", "diagnosis: synovial sarcoma"]
+    assert answers(fit(undecided(150), terms=True), texts, undecided(3)) == ["8720", "8140", "9041"]
+    assert fit(undecided(150), terms=True, unseen_codes=False).codes == CLASSES
+
+
+@pytest.mark.parametrize("right", ["network", "linear"])
+def test_it_trusts_the_model_that_was_right_in_validation(right):
+    def given(good, bad):
+        good, bad = opinion(CLASSES, good), opinion(CLASSES, bad)
+        return TaskScores([good], bad) if right == "network" else TaskScores([bad], good)
+
+    blend = fit(given(LABELS[150:], np.random.default_rng(0).permutation(LABELS[150:])))
+    assert answers(blend, [""], given(["8720"], ["8070"])) == ["8720"]
+
+
+def test_the_site_settles_the_histology():
+    def sites(labels):
+        return TaskScores([opinion(sorted(SITES.values()), [SITES[label] for label in labels])])
+
+    blend = fit(undecided(150), other=sites(LABELS[150:]))
+    assert answers(blend, [""] * 3, undecided(3), sites(CLASSES)) == CLASSES
+    with pytest.raises(ValueError, match="same kinds of input"):
+        scores(blend, [""], undecided(1))
+
+
+@pytest.mark.parametrize("count", [0, 2])
+def test_a_few_misleading_validation_reports_do_no_harm(count):
+    blend = fit(TaskScores([opinion(CLASSES, ["8720"] * count)]), VALIDATION[:count])
+    assert answers(blend, [""] * 3, TaskScores([opinion(CLASSES, CLASSES)])) == CLASSES
+
+
+def test_a_fine_tuned_network_can_know_more_classes_than_the_linear_model():
+    def given(labels):
+        return TaskScores([opinion(["8070", "8140", "8500", "8720"], labels, 6)], opinion(CLASSES, labels))
+
+    earlier = fit(TaskScores([opinion(CLASSES, LABELS[150:])], opinion(CLASSES, LABELS[150:])))
+    labels = ["8500", "8140"] * 150
+    blend = fit(given(labels[150:]), labels=labels, earlier=earlier)
+    assert blend.own.counts.tolist() == [50, 125, 75, 50]
+    assert answers(blend, [""] * 2, given(["8500", "8720"])) == ["8500", "8720"]
+
+
+def test_other_tasks_and_a_lone_linear_model_work():
+    sides = ["left", "right", "midline"] * 100
+    own = TaskScores(linear=opinion(["right", "left", "midline"], sides[150:]))
+    assert answers(fit(own, labels=sides), [""] * 150, own) == sides[150:]
+
+
+def test_prior_adjustment_favours_the_rare():
+    labels = (["8070"] * 8 + ["8140", "8720"]) * 30
+    plain, adjusted = (fit(undecided(150), labels=labels, prior_adjustment=amount) for amount in (0, 0.5))
+    change = scores(adjusted, [""], undecided(1))[0] - scores(plain, [""], undecided(1))[0]
+    assert change[1] - change[0] == pytest.approx(0.5 * np.log(8), rel=1e-4)
+
+
+@pytest.mark.parametrize("off", ["", "linear", "names", "short_names", "coverage", "hierarchy", "partner"])
+def test_results_survive_saving_and_ignore_other_reports(off):
+    own = TaskScores([opinion(CLASSES, LABELS[150:], 1)] * 2, opinion(CLASSES, LABELS[149:-1], 1))
+    partner = TaskScores([opinion(sorted(SITES.values()), [SITES[label] for label in LABELS[150:]], 1)])
+    blend = fit(own, terms=True, other=partner, **({off: False} if off else {}))
+    together = blend.log_probabilities(Inputs(REPORTS, VALIDATION, own, partner))
+    alone = scores(saved_and_loaded(blend), ["diagnosis adenocarcinoma"], own.take([1]), partner.take([1]))
+    np.testing.assert_allclose(alone[0], together[1], atol=1e-5)
+    np.testing.assert_allclose(np.exp(together).sum(axis=1), 1, rtol=1e-5)
+    if off:
+        whole = fit(own, terms=True, other=partner).log_probabilities(Inputs(REPORTS, VALIDATION, own, partner))
+        assert not np.allclose(whole, together)
+
+
+def test_weights_are_recovered_from_a_shortlist_that_often_misses_the_truth():
+    random = np.random.default_rng(0)
+    features = random.standard_normal((2, 3000, 200))
+    truth = (1.5 * features[0] - features[1] + random.gumbel(size=(3000, 200))).argmax(axis=1)
+    choices = shortlist(list(features), features[0], truth, random)
+    assert choices.features.shape == (3000, 40, 2)
+    np.testing.assert_allclose(fit_weights(choices, np.zeros(2), 1), [1.5, -1], atol=0.1)
+
+
+def test_stored_weights_serve_only_where_validation_is_too_small():
+    features = ["network", "linear", "named_rare"]
+    assert starting_weights("auto", features, ["8140"], 400)[0] == {"network": 0.5, "linear": 0.5, "named_rare": 0}
+    assert starting_weights("auto", features, ["8140"], 399)[0]["named_rare"] > 0

@@ -1,0 +1,28 @@
+import tracemalloc
+
+import numpy as np
+
+from pathcoder.runner.stack_input import StackInput
+
+MEMBERS, CLASSES = 12, 645
+
+
+def log_probabilities(member, rows):
+    return (-((rows[:, None] * 7 + member * 13 + np.arange(CLASSES)) % 101) / 16).astype(np.float16)
+
+
+def test_the_published_width_streams_through_a_file(tmp_path):
+    """The input is 186 MB in 16 bits, and pieces of any length arrive."""
+    rows = np.arange(12_001) * 3
+    pieces = np.array_split(rows, 17)
+    batch = np.array([rows[-1], 0, *np.random.default_rng(0).choice(rows, 126)])
+    with (tmp_path / "input").open("w+b") as file:
+        tracemalloc.start()
+        features = StackInput(file, rows, MEMBERS, CLASSES)
+        features.fill((log_probabilities(member, piece) for piece in pieces) for member in range(MEMBERS))
+        found = features(batch)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    expected = np.hstack([log_probabilities(member, batch) for member in range(MEMBERS)])
+    np.testing.assert_allclose(found, np.exp(expected.astype(np.float32)), rtol=1e-6)
+    assert peak < 40e6
