@@ -5,6 +5,7 @@ from helpers import corpus_of, write_csv
 
 from pathcoder.api import Corpus, InputError, SynthSettings, inspect, prepare, synth
 from pathcoder.corpus.labels import task_labels
+from pathcoder.corpus.writer import write_corpus
 
 
 def values(column):
@@ -34,6 +35,7 @@ def test_it_is_private_and_mapped(tmp_path):
     corpus = corpus_of(tmp_path / "corpus.h5", [{}, {}])
     assert corpus.path.stat().st_mode & 0o777 == 0o600
     assert isinstance(corpus.tokens.base, np.memmap)
+    assert isinstance(corpus.breaks.base, np.memmap)
     assert not corpus.synthetic
 
 
@@ -41,6 +43,33 @@ def test_a_long_further_column_is_left_out_with_a_warning(tmp_path, caplog):
     corpus = corpus_of(tmp_path / "c.h5", [{"extra": {"note": "a", "lab": "x"}}, {"extra": {"note": "b" * 201}}])
     assert corpus.column_names == ["lab"]
     assert "'note' is left out" in caplog.text
+    assert corpus.left_out == {"note": "text"}
+
+
+def test_the_reader_says_at_the_end_what_it_left_out(tmp_path):
+    dropped = {}
+
+    def reports():
+        yield from ()
+        dropped["mrn"] = "id"
+
+    write_corpus(reports(), tmp_path / "c.h5", left_out=dropped.copy)
+    assert Corpus(tmp_path / "c.h5").left_out == {"mrn": "id"}
+
+
+def test_punctuation_changes_only_the_digest_of_the_breaks(tmp_path):
+    one, other = (corpus_of(tmp_path / f"{len(text)}.h5", [{"text": text}]) for text in ("no tumor", "no. tumor"))
+    assert one.digest == other.digest
+    assert one.breaks_digest != other.breaks_digest
+
+
+def test_version_1_has_no_breaks(tmp_path):
+    path = corpus_of(tmp_path / "c.h5", [{"text": "No. Tumor"}]).path
+    with h5py.File(path, "r+") as file:
+        del file["breaks"], file.attrs["breaks_digest"], file.attrs["left_out"]
+        file.attrs["format_version"] = 1
+    corpus = Corpus(path)
+    assert (corpus.breaks.tolist(), corpus.breaks_digest, corpus.left_out) == ([0, 0], "", {})
 
 
 def test_a_site_without_a_subsite_serves_one_task(tmp_path):
@@ -74,8 +103,8 @@ def test_prepare_does_not_overwrite_its_input(tmp_path):
 def test_truncated_foreign_and_newer_files_are_refused(tmp_path):
     path = corpus_of(tmp_path / "corpus.h5", [{}]).path
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
-    with pytest.raises(InputError, match=r"format version 2.*upgrade"):
+        file.attrs["format_version"] = 3
+    with pytest.raises(InputError, match=r"format version 3.*upgrade"):
         Corpus(path)
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(InputError, match="truncated"):

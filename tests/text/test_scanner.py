@@ -1,7 +1,9 @@
-"""The compiled tokenizer against the regular expression, and the corpus that either one gives."""
+"""The compiled tokenizer against a regular expression, and the corpus that it gives."""
 
 import random
+import re
 import sys
+import unicodedata
 
 import numba
 import numpy as np
@@ -9,6 +11,7 @@ import pytest
 from helpers import contents
 
 from pathcoder.corpus import numbering
+from pathcoder.corpus.chunk import Chunk
 from pathcoder.corpus.store import Corpus
 from pathcoder.corpus.writer import write_corpus
 from pathcoder.ingest.report import Report
@@ -21,6 +24,11 @@ ALPHABET = (
 )
 
 
+def reference(text):
+    text = unicodedata.normalize("NFKC", re.sub("[\u00ad\u200b-\u200d\u2060\ufeff]", "", text))
+    return re.findall(r"[^\W_]+(?:(?<=\d)\.\d[^\W_]*)*", text.lower())
+
+
 def random_texts(count, seed=0):
     draw = random.Random(seed)
     return ["".join(draw.choices(ALPHABET, k=draw.choice([0, 1, 3, 8, 60]))) for _ in range(count)]
@@ -28,11 +36,12 @@ def random_texts(count, seed=0):
 
 def assert_scanned_alike(*blocks):
     tokenizer, words = Tokenizer(), numbering.Numbering()
-    table = scanner.WordTable(lambda new: [words[word] for word in new])
+    table = scanner.WordTable(words.numbers)
     for texts in blocks:
-        expected = list(map(tokenizer, texts))
+        expected = list(map(reference, texts))
         flat = [word for text in expected for word in text]
-        spelt, ends, counts = scanner.split(list(map(tokenizer.normalized, texts)))
+        spelt, ends, counts, breaks = tokenizer.scan(texts)
+        assert len(breaks) == len(flat)
         assert [piece.tobytes().decode().split(" ")[:-1] for piece in np.split(spelt, ends[:-1])] == expected
         assert counts.tolist() == list(map(len, expected))
         assert table.numbers(spelt, len(flat)).tolist() == list(map(words.get, flat))
@@ -46,7 +55,7 @@ def test_random_texts_with_a_table_that_fills(monkeypatch):
 
 def test_every_character_that_is_assigned():
     characters = [c for c in map(chr, range(sys.maxunicode + 1)) if c.isprintable() or c < "\u3000"]
-    assert_scanned_alike([" ".join(f"1.{c}.1" for c in characters)])
+    assert_scanned_alike([f"1.{c}.1 A{c} {c}B" for c in characters])
 
 
 def test_long_words_with_one_key_stay_apart():
@@ -70,6 +79,17 @@ def test_the_corpus_is_the_same_on_any_number_of_threads(threads, tmp_path, monk
     write_corpus(reports(), tmp_path / "threads.h5")
     assert contents(tmp_path / "threads.h5") == contents(tmp_path / "plain.h5")
     assert Corpus(tmp_path / "threads.h5").digest[:16] == "810a1a12380e87d0", "stored runs are named by it"
+
+
+@pytest.mark.parametrize("count", [0, 1, 900])
+def test_a_chunk_is_laid_out_as_a_corpus_is(count, tmp_path, monkeypatch):
+    monkeypatch.setattr(numbering, "_REPORTS", 7)
+    some = list(reports())[:count]
+    write_corpus(some, tmp_path / "corpus.h5")
+    corpus, chunk = Corpus(tmp_path / "corpus.h5"), Chunk(some, Tokenizer())
+    assert chunk.words == corpus.words
+    for name in ("tokens", "offsets", "breaks"):
+        assert getattr(chunk, name).tolist() == getattr(corpus, name).tolist()
 
 
 def test_a_late_error_in_the_reports_leaves_no_file(tmp_path, monkeypatch):

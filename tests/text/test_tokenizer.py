@@ -1,5 +1,9 @@
-import pytest
+import sys
 
+import pytest
+from helpers import execute
+
+from pathcoder.text import breaks as br
 from pathcoder.text.tokenizer import Tokenizer
 
 
@@ -14,3 +18,38 @@ from pathcoder.text.tokenizer import Tokenizer
 )
 def test_tokens(text, tokens):
     assert Tokenizer()(text) == tokens.split()
+
+
+@pytest.mark.parametrize(
+    ("gap", "expected"),
+    [
+        (" ", br.NOTHING),
+        ("-", br.HYPHEN),
+        ("\u2019", br.HYPHEN),
+        (" / ", br.SLASH),
+        (" - ", br.DASH),
+        (" \u2022 ", br.DASH),
+        (", ", br.COMMA),
+        (",. ", br.COMMA),
+        (" (", br.OPEN),
+        ("), ", br.CLOSE),
+        ("; ", br.SEMICOLON),
+        ("). ", br.STOP),
+        ("? ", br.QUESTION),
+        (", ?", br.COMMA | br.QUERY),
+        (":. ", br.COLON),
+        ("\n[ ] ", br.EMPTY_BOX | br.LINE),
+        ("\r\n- ", br.DASH | br.LINE),
+        (".\r\n \r\n", br.STOP | br.LINE | br.BLANK_LINE),
+        ("\r\r", br.LINE | br.BLANK_LINE),
+        (" X", br.CAPITAL),
+    ],
+)
+def test_breaks(gap, expected):
+    for last in ("", "\xe9"):
+        scanned = Tokenizer().scan(["x;", f"Size 2.5{gap}b{last}"])
+        assert scanned.breaks.tolist() == [br.NOTHING, br.CAPITAL, br.NOTHING, expected]
+
+
+def test_a_job_is_read_without_numba():
+    execute(sys.executable, "-c", "import sys, pathcoder.study.job; assert 'numba' not in sys.modules")

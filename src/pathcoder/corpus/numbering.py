@@ -1,14 +1,13 @@
 """From a stream of reports to the numbers of their tokens, a block at a time.
 
-The first blocks go through the tokenizer itself. Only a stream that outlasts them pays for compiling `scanner`, which
-then runs on other threads while this one reads on. Nothing forks, since this may be a rank of an MPI job.
+They are scanned on other threads while this one reads on. Nothing forks, since this may be a rank of an MPI job.
 """
 
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, islice, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +19,6 @@ from pathcoder.text.tokenizer import Tokenizer
 
 #: A block ends at either of these.
 _REPORTS, _CHARACTERS = 2048, 1 << 21
-#: These take about as long as compiling does.
-_PLAIN_BLOCKS = 4
 #: Each has a table of its own, and far fewer keep up with the one reader.
 _MOST_THREADS = 16
 #: These wait for a thread, so that the reader need not.
@@ -35,6 +32,9 @@ class Numbering(dict[str, int]):
         self[key] = number = len(self)
         return number
 
+    def numbers(self, strings: list[str]) -> list[int]:
+        return list(map(self.__getitem__, strings))
+
     def alphabetical(self) -> tuple[list[str], Ints]:
         """The strings in order, and the place there of each number. `MISSING` maps to itself."""
         strings = sorted(self)
@@ -46,21 +46,40 @@ class Numbering(dict[str, int]):
 class Block(NamedTuple):
     reports: list[Report]
     #: Each report's tokens in UTF-8, with spaces between.
-    spellings: list[bytes | memoryview]
-    #: How many tokens each has, and the numbers of them all.
+    spellings: list[memoryview]
+    #: How many tokens each has, and the numbers and breaks of them all.
     counts: Ints
     tokens: Ints
+    breaks: Ints
 
 
 def numbered(reports: Iterable[Report], tokenizer: Tokenizer, words: Numbering) -> Iterator[Block]:
     """The blocks come in order. Which number `words` gives a word depends on the threads' timing."""
-    blocks = _blocks(reports)
-    for block in islice(blocks, _PLAIN_BLOCKS):
-        texts = [tokenizer(report.text) for report in block]
-        tokens = np.fromiter(map(words.__getitem__, chain.from_iterable(texts)), np.int32)
-        yield Block(block, [" ".join(text).encode() for text in texts], np.array(list(map(len, texts))), tokens)
-    if following := next(blocks, None):
-        yield from _on_threads(chain([following], blocks), tokenizer, words)
+    import numba
+
+    from pathcoder.text.scanner import WordTable
+
+    lock, own = threading.Lock(), threading.local()
+
+    def number(new: list[str]) -> list[int]:
+        with lock:
+            return words.numbers(new)
+
+    def scan(block: list[Report]) -> Block:
+        if not hasattr(own, "table"):
+            own.table = WordTable(number)
+        spelt, ends, counts, breaks = tokenizer.scan([report.text for report in block])
+        tokens, spans = own.table.numbers(spelt, len(breaks)), pairwise([0, *ends.tolist()])
+        return Block(block, [spelt.data[start:end][:-1] for start, end in spans], counts, tokens, breaks)
+
+    threads = min(max(numba.config.NUMBA_NUM_THREADS - 1, 1), _MOST_THREADS)  # one core is the reader's
+    pending: deque[Future[Block]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for block in _blocks(reports):
+            pending.append(pool.submit(scan, block))
+            while pending and (pending[0].done() or len(pending) > threads + _SPARE_BLOCKS):
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
 def _blocks(reports: Iterable[Report]) -> Iterator[list[Report]]:
@@ -73,31 +92,3 @@ def _blocks(reports: Iterable[Report]) -> Iterator[list[Report]]:
             block, characters = [], 0
     if block:
         yield block
-
-
-def _on_threads(blocks: Iterable[list[Report]], tokenizer: Tokenizer, words: Numbering) -> Iterator[Block]:
-    import numba
-
-    from pathcoder.text.scanner import WordTable, split
-
-    lock, own = threading.Lock(), threading.local()
-
-    def number(new: list[str]) -> list[int]:
-        with lock:
-            return list(map(words.__getitem__, new))
-
-    def scan(block: list[Report]) -> Block:
-        if not hasattr(own, "table"):
-            own.table = WordTable(number)
-        spelt, ends, counts = split([tokenizer.normalized(report.text) for report in block])
-        tokens, spans = own.table.numbers(spelt, int(counts.sum())), pairwise([0, *ends.tolist()])
-        return Block(block, [spelt.data[start:end][:-1] for start, end in spans], counts, tokens)
-
-    threads = min(max(numba.config.NUMBA_NUM_THREADS - 1, 1), _MOST_THREADS)  # one core is the reader's
-    pending: deque[Future[Block]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for block in blocks:
-            pending.append(pool.submit(scan, block))
-            while pending and (pending[0].done() or len(pending) > threads + _SPARE_BLOCKS):
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)

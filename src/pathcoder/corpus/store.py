@@ -1,5 +1,6 @@
 """Reading the HDF5 corpus. `docs/formats.md` gives its layout."""
 
+import json
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from pathcoder.support.arrays import Ints, Keys, positions
 from pathcoder.support.hdf5 import Format, read_strings
 from pathcoder.text.tokenizer import Tokenizer
 
-CORPUS = Format("corpus", version=1, remedy="make it again with `pathcoder prepare`")
+CORPUS = Format("corpus", version=2, remedy="make it again with `pathcoder prepare`")
 MISSING = -1
 
 
@@ -61,6 +62,12 @@ class Corpus:
             self.word_count = len(file["words"])
             #: Every token of every report, as a position in `words`.
             self.tokens: Ints = self._map(file["tokens"])
+            #: What stands before each token, as `text.breaks` describes. Version 1 has none, so all are 0.
+            self.breaks: Ints = self._map(file["breaks"]) if "breaks" in file else np.zeros(len(self.tokens), np.uint8)
+            #: Of the breaks, which `digest` leaves out. It is empty where there are none.
+            self.breaks_digest = str(file.attrs.get("breaks_digest", ""))
+            #: The input's columns that were not kept, and why: `text` is for one with long values.
+            self.left_out: dict[str, str] = json.loads(file.attrs.get("left_out", "{}"))
             #: Report `i` is `tokens[offsets[i]:offsets[i + 1]]`.
             self.offsets: Ints = self._map(file["offsets"])
             #: Equal for the reports of one (registry, patient_id).

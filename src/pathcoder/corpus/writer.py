@@ -1,6 +1,6 @@
 """Writing the HDF5 corpus from a stream of reports.
 
-Memory holds the distinct words and a few bytes for each report. Tokens wait in a nameless file until
+Memory holds the distinct words and a few bytes for each report. Tokens and breaks wait in nameless files until
 their number is known, since only a contiguous dataset can be mapped by the readers.
 """
 
@@ -72,15 +72,15 @@ class _Behind(ThreadPoolExecutor):
 
 
 class _Writer:
-    def __init__(self, file: h5py.File, spool: IO[bytes], behind: _Behind) -> None:
-        self._file, self._spool, self._behind = file, spool, behind
+    def __init__(self, file: h5py.File, tokens: IO[bytes], breaks: IO[bytes], behind: _Behind) -> None:
+        self._file, self._tokens, self._breaks, self._behind = file, tokens, breaks, behind
         self.tokenizer, self.words = Tokenizer(), Numbering()
         self._offsets = array("q", [0])
         self._patient_keys, self._text_keys = bytearray(), bytearray()
         self._columns: dict[str, _ColumnBuilder] = defaultdict(_ColumnBuilder)
         self._too_long: set[str] = set()
         self._has_patients = False
-        self._digest = hashlib.sha256()
+        self._digest, self._breaks_digest = hashlib.sha256(), hashlib.sha256()
         self._ids = {
             name: file.create_dataset(f"ids/{name}", (0,), STRING, maxshape=(None,), chunks=(_IDS_A_CHUNK,))
             for name in IDS
@@ -88,7 +88,7 @@ class _Writer:
 
     def add(self, block: Block) -> None:
         reports, first = block.reports, len(self._offsets) - 1
-        self._behind.start(self._spool.write, block.tokens.data)
+        self._behind.start(self._spool, block)
         self._offsets.extend((self._offsets[-1] + np.cumsum(block.counts)).tolist())
         self._add_keys(first, block)
         for name, dataset in self._ids.items():
@@ -99,6 +99,11 @@ class _Writer:
             values = map(attrgetter(name), reports) if name in FACTS else repeat(None)
             cells = [r.extra.get(name, v) for r, v in zip(reports, values, strict=False)] if name in further else values
             self._add_column(first, name, ["" if cell is None else str(cell) for cell in cells])
+
+    def _spool(self, block: Block) -> None:
+        self._tokens.write(block.tokens.data)
+        self._breaks.write(block.breaks.data)
+        self._breaks_digest.update(block.breaks.data)
 
     def _add_keys(self, first: int, block: Block) -> None:
         """Having no patient id, or no text, is nothing to have in common."""
@@ -121,7 +126,7 @@ class _Writer:
         else:
             self._columns[name].add(first, cells)
 
-    def finish(self) -> None:
+    def finish(self, left_out: dict[str, str]) -> None:
         file = self._file
         self._write_tokens()
         self._write_columns()
@@ -133,16 +138,22 @@ class _Writer:
         file.attrs["has_patients"] = self._has_patients
         file.attrs["tokenizer"] = self.tokenizer.model_dump_json()
         file.attrs["digest"] = self._digest.hexdigest()
+        file.attrs["breaks_digest"] = self._breaks_digest.hexdigest()
+        file.attrs["left_out"] = json.dumps(dict.fromkeys(self._too_long, "text") | left_out, sort_keys=True)
 
     def _write_tokens(self) -> None:
         words, places = self.words.alphabetical()
         self._file.create_dataset("words", (len(words),), STRING, data=words)
         tokens = self._file.create_dataset("tokens", (self._offsets[-1],), "<i4")
+        breaks = self._file.create_dataset("breaks", tokens.shape, "u1")
         self._behind.wait()
-        self._spool.seek(0)
+        self._tokens.seek(0)
+        self._breaks.seek(0)
         for start in range(0, len(tokens), _TOKENS_A_BLOCK):
-            block = np.frombuffer(self._spool.read(4 * _TOKENS_A_BLOCK), np.int32)
-            self._behind.start(tokens.__setitem__, slice(start, start + len(block)), places.take(block))
+            block = np.frombuffer(self._tokens.read(4 * _TOKENS_A_BLOCK), np.int32)
+            span = slice(start, start + len(block))
+            self._behind.start(tokens.__setitem__, span, places.take(block))
+            self._behind.start(breaks.__setitem__, span, np.frombuffer(self._breaks.read(len(block)), np.uint8))
         self._behind.wait()
 
     def _write_columns(self) -> None:
@@ -157,13 +168,21 @@ class _Writer:
             self._digest.update(json.dumps([name, values]).encode() + codes.tobytes())
 
 
-def write_corpus(reports: Iterable[Report], path: Path) -> None:
-    """Tokenize `reports` into a new corpus. If they raise, `path` is left as it was."""
-    with CORPUS.create(path) as file, tempfile.TemporaryFile(dir=path.parent) as spool, _Behind(1) as behind:
-        writer = _Writer(file, spool, behind)
+def write_corpus(reports: Iterable[Report], path: Path, left_out: Callable[[], dict[str, str]] = dict) -> None:
+    """Tokenize `reports` into a new corpus. If they raise, `path` is left as it was.
+
+    `left_out` is asked, once they end, which of the input's columns they lack and why.
+    """
+    with (
+        CORPUS.create(path) as file,
+        tempfile.TemporaryFile(dir=path.parent) as tokens,
+        tempfile.TemporaryFile(dir=path.parent) as breaks,
+        _Behind(1) as behind,
+    ):
+        writer = _Writer(file, tokens, breaks, behind)
         for block in numbered(reports, writer.tokenizer, writer.words):
             writer.add(block)
-        writer.finish()
+        writer.finish(left_out())
 
 
 def _json(*values: str | int | None) -> bytes:

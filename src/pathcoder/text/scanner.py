@@ -1,4 +1,4 @@
-"""Version 1 of the tokenizer as compiled code, which lets other threads run meanwhile."""
+"""The tokenizer's compiled loops. Importing this imports Numba."""
 
 import re
 import sys
@@ -7,31 +7,54 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from pathcoder.support.arrays import Ints
+from pathcoder.support.compiled import compiled
+from pathcoder.text import breaks as br
 
-_OTHER, _POINT, _LETTER, _DIGIT = range(4)
-_SPACE, _FULL_STOP = b" ."
+#: The kinds of character, after the marks of `breaks`.
+_BLANK, _NEWLINE, _POINT, _LETTER, _CAPITAL, _DIGIT = range(16, 22)
+_CHARACTERS = {
+    br.HYPHEN: "-'\u2010\u2019",
+    br.SLASH: "/",
+    br.DASH: "*\xb7\u2013\u2014\u2022\u25aa\u25cf",
+    br.COMMA: ",",
+    br.CLOSE: ")]}",
+    br.OPEN: "([{",
+    br.SEMICOLON: ";|",
+    br.STOP: "!",
+    br.QUESTION: "?",
+    br.COLON: ":",
+    br.EMPTY_BOX: "\u2610\u25a1",
+    _BLANK: " \t",
+    _NEWLINE: "\n\v\f\r\x85\u2028\u2029",
+    _POINT: ".",
+    _CAPITAL: "ABCDEFGHIJKLMNOPQRSTUVWXYZ",
+}
+_SPACE, _FULL_STOP, _RETURN, _FEED, _LEFT, _RIGHT = b" .\r\n[]"
 #: A table is emptied when it may not have room for a block, so its memory is bounded.
 _SLOTS, _LETTERS = 1 << 20, 1 << 24
 
 
-def split(texts: Sequence[str]) -> tuple[Ints, Ints, Ints]:
-    """The tokens of normalized `texts` in UTF-8, each followed by a space; where each text's end; and their numbers."""
+def split(texts: Sequence[str]) -> tuple[Ints, Ints, Ints, Ints]:
+    """The fields of `tokenizer.Scanned`, for normalized `texts`."""
     encoded = [text.encode(errors="surrogatepass") for text in texts]
     data = np.frombuffer(b" ".join([*encoded, b""]), np.uint8)
-    ends = np.cumsum([len(text) + 1 for text in encoded])
+    ends = np.cumsum([len(text) + 1 for text in encoded], dtype=np.int64)
     spelt, counts = np.empty(len(data), np.uint8), np.zeros(len(texts), np.int64)
-    _split(data, _kinds(), ends, spelt, counts)
-    return spelt[: ends[-1]], ends, counts
+    breaks = np.empty(len(data) // 2 + 1, np.uint8)
+    size = _split(data, _kinds(), ends, spelt, counts, breaks)
+    return spelt[:size], ends, counts, breaks[: counts.sum()]
 
 
 class WordTable:
-    """One thread's memory of the words that it has met, so that it asks `number` only about new ones."""
+    """One thread's memory of the words that it has met, so that it asks `number` only about new ones.
 
-    def __init__(self, number: Callable[[list[str]], list[int]]) -> None:
-        self._number, self._known = number, 0
+    One that is not `lasting` takes only the room that a block needs.
+    """
+
+    def __init__(self, number: Callable[[list[str]], list[int]], lasting: bool = True) -> None:
+        self._number, self._known, self._lasting = number, 0, lasting
         self._empty(0, 0)
 
     def numbers(self, spelt: Ints, count: int) -> Ints:
@@ -47,8 +70,9 @@ class WordTable:
         return self._numbers.take(tokens)
 
     def _empty(self, words: int, letters: int) -> None:
-        slots = max(_SLOTS, 1 << (2 * words + 1).bit_length())
-        self._slots, self._letters = np.zeros((slots, 2), np.int64), np.empty(max(_LETTERS, letters), np.uint8)
+        slots = max(_SLOTS * self._lasting, 1 << (2 * words + 2).bit_length())
+        self._slots = np.zeros((slots, 2), np.int64)
+        self._letters = np.empty(max(_LETTERS * self._lasting, letters), np.uint8)
         self._starts, self._numbers = np.zeros(slots * 7 // 8, np.int64), np.empty(slots * 7 // 8, np.int32)
         self._known = 0
 
@@ -57,20 +81,22 @@ class WordTable:
 def _kinds() -> Ints:
     """Of every character, as this Python's regular expressions see it."""
     everything = np.arange(sys.maxunicode + 1, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
-    kinds = np.full(len(everything), _OTHER, np.uint8)
-    for pattern, kind in ((r"\.", _POINT), (r"[^\W_]+", _LETTER), (r"\d+", _DIGIT)):
+    kinds = np.full(len(everything), br.NOTHING, np.uint8)
+    for pattern, kind in ((r"[^\W_]+", _LETTER), (r"\d+", _DIGIT)):
         for run in re.finditer(pattern, everything):
             kinds[run.start() : run.end()] = kind
+    for kind, characters in _CHARACTERS.items():
+        kinds[list(map(ord, characters))] = kind
     return kinds
 
 
-@njit(nogil=True)
-def _split(data: Any, kinds: Any, ends: Any, spelt: Any, counts: Any) -> None:
-    """Each text ends in a space. `ends` come as places in `data`, and leave as places in `spelt`."""
-    at = out = 0
-    before = last = _OTHER
+@compiled
+def _split(data: Any, kinds: Any, ends: Any, spelt: Any, counts: Any, breaks: Any) -> int:
+    """Each text ends in a space. `ends` come as places in `data`, and leave as places in `spelt`, as does its size."""
+    at = out = token = 0
+    before = last = _BLANK
     for text in range(len(ends)):
-        end, count = ends[text], 0
+        end, first, gap, mark, flags = ends[text], token, at, 0, 0
         while at < end:
             code, size = int(data[at]), 1
             spelt[out] = code
@@ -80,21 +106,46 @@ def _split(data: Any, kinds: Any, ends: Any, spelt: Any, counts: Any) -> None:
                 for more in range(1, size):
                     spelt[out + more] = data[at + more]
                     code = code << 6 | data[at + more] & 0x3F
-            kind = kinds[code]
-            if kind == _DIGIT and last == _POINT and before == _DIGIT:  # the token goes on after all
-                spelt[out - 1] = _FULL_STOP
-                count -= 1
+            kind = int(kinds[code])
             if kind >= _LETTER:
+                if kind == _CAPITAL:
+                    spelt[out] = code | 0x20
+                if last < _LETTER:
+                    if kind == _DIGIT and last == _POINT and before == _DIGIT:  # the token goes on after all
+                        spelt[out - 1] = _FULL_STOP
+                    else:
+                        if mark == br.HYPHEN and (before < _LETTER or token == first):
+                            mark = br.DASH
+                        breaks[token] = mark | flags | br.CAPITAL * (kind == _CAPITAL)
+                        token += 1
                 out += size
-            elif last >= _LETTER:
-                spelt[out] = _SPACE
-                out += 1
-                count += 1
+            else:
+                if last >= _LETTER:
+                    spelt[out] = _SPACE
+                    out, gap, mark, flags = out + 1, at, 0, 0
+                if kind != _BLANK:
+                    mark, flags = _punctuated(data, gap, at, kind, last, mark, flags)
             before, last, at = last, kind, at + size
-        ends[text], counts[text] = out, count
+        ends[text], counts[text] = out, token - first
+    return out
 
 
-@njit(nogil=True)
+@compiled(inline="always")
+def _punctuated(data: Any, gap: int, at: int, kind: int, last: int, mark: int, flags: int) -> tuple[int, int]:
+    """The break that started at `gap`, with the character at `at`."""
+    if kind == _NEWLINE:
+        again = flags & br.LINE and not (data[at] == _FEED and data[at - 1] == _RETURN)
+        return mark, flags | br.LINE | (br.BLANK_LINE if again else 0)
+    if kind == br.QUESTION and (last < _LETTER or (0x61 <= data[at + 1] | 0x20 <= 0x7A)) and last != br.CLOSE:
+        return mark, flags | br.QUERY
+    if kind == _POINT:
+        kind = br.NOTHING if last in (br.COMMA, br.SEMICOLON) else br.STOP
+    elif data[at] == _RIGHT and at - 2 >= gap and data[at - 1] == _SPACE and data[at - 2] == _LEFT:
+        kind = br.EMPTY_BOX
+    return max(mark, kind), flags
+
+
+@compiled
 def _key_all(spelt: Any, keys: Any, ends: Any) -> None:
     """A token of up to seven bytes is its own key. A longer one has a negative key, which others may share."""
     token = start = packed = mixed = 0
@@ -105,7 +156,7 @@ def _key_all(spelt: Any, keys: Any, ends: Any) -> None:
         token, start = token + 1 - within, start if within else at + 1
 
 
-@njit(nogil=True)
+@compiled
 def _look_up(spelt: Any, keys: Any, ends: Any, slots: Any, starts: Any, letters: Any, known: int, tokens: Any) -> int:
     """In an open hash table of keys and words, which gains the new ones. Returns how many it then has.
 
@@ -137,6 +188,6 @@ def _look_up(spelt: Any, keys: Any, ends: Any, slots: Any, starts: Any, letters:
     return known
 
 
-@njit(inline="always")
+@compiled(inline="always")
 def _spread(key: int) -> int:
     return (key ^ key >> 29) * 0x2545F4914F6CDD1D >> 32

@@ -15,6 +15,8 @@ class Tokenized(Protocol):
 
     tokens: Ints
     offsets: Ints
+    #: What stands before each token, as `text.breaks` describes. All are 0 in a corpus of version 1.
+    breaks: Ints
 
     @property
     def words(self) -> list[str]:
