@@ -47,7 +47,8 @@ def values(path, *fields, **settings):
 
 
 def test_every_sample_reads_alone_and_in_its_folder(shared_data):
-    paths, together = sorted(shared_data.glob("formats/*/*")), []
+    folders = [shared_data / "formats" / name for name in ("hl7", "naaccr-xml")]
+    paths, together = sorted(path for folder in folders for path in folder.iterdir()), []
     assert {path.name for path in paths} == set(SAMPLES)
     for path in paths:
         reports, (count, report_id, patient_id, site, words) = read(path), SAMPLES[path.name]
@@ -56,7 +57,7 @@ def test_every_sample_reads_alone_and_in_its_folder(shared_data):
         assert first["report_id"] == (report_id or f"{path.name}:1")
         assert words in first["text"]
         together += [report["text"] for report in reports]
-    assert [report["text"] for report in read(shared_data / "formats")] == together
+    assert [report["text"] for folder in folders for report in read(folder)] == together
 
 
 def test_a_folder_of_text_files(tmp_path, caplog):

@@ -28,6 +28,9 @@ Column = Annotated[
 MaskCodes = Annotated[bool, typer.Option("--mask-codes", help="Delete the ICD-O codes that are written in the text.")]
 SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Go on past bad rows, and list them all.")]
 Tcga = Annotated[bool, typer.Option("--tcga", help="Take patients and registries from TCGA's barcodes.")]
+Task = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="A further column to be learnt. It can be repeated.")
+]
 S = TypeVar("S", bound=BaseModel)
 
 
@@ -43,12 +46,15 @@ def inspect(
     mask_codes: MaskCodes = False,
     skip_bad: SkipBad = False,
     tcga: Tcga = False,
+    task: Task = None,
 ) -> None:
     """Print each report as understood, one JSON line each."""
     from pathcoder.ingest.reading import read_reports
 
-    for report in read_reports(files, read_settings(context)):
-        print(json.dumps(report.as_dict(text)))
+    settings = read_settings(context)
+    tasks = settings.task_columns.values()
+    for report in read_reports(files, settings):
+        print(json.dumps(report.as_dict(text) | {name: report.extra.get(name) or None for name in tasks}))
 
 
 def prepare(
@@ -63,6 +69,7 @@ def prepare(
     mask_codes: MaskCodes = False,
     skip_bad: SkipBad = False,
     tcga: Tcga = False,
+    task: Task = None,
 ) -> None:
     """Read, check and tokenize reports into an HDF5 corpus, and sum it up."""
     from pathcoder.cli.summary import print_summary

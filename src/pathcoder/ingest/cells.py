@@ -21,7 +21,7 @@ from pathcoder.codes.spellings import (
     without_exponent,
 )
 from pathcoder.ingest.dates import DateOrder, parse_date
-from pathcoder.ingest.headers import FIELDS, field_of
+from pathcoder.ingest.headers import FIELDS, field_of, header_key
 from pathcoder.ingest.readers.limits import LONGEST_REPORT, TOO_LONG
 from pathcoder.ingest.report import ICCC, ICCC_HEADERS, IDS, Report
 from pathcoder.support.errors import suggest
@@ -53,6 +53,13 @@ class ReadSettings(Settings):
     skip_bad: bool = False
     #: Whether the files are TCGA's, whose barcodes give the patient and the registry.
     tcga: bool = False
+    #: Further columns that will be learnt as tasks. They are joined from `labels`, and `None` in them is a class.
+    task: tuple[str, ...] = ()
+
+    @property
+    def task_columns(self) -> dict[str, str]:
+        """By `header_key`, those of `task` that have no parser of their own."""
+        return {header_key(name): name for name in self.task if not field_of(name) and name.casefold() != ICCC}
 
     @field_validator("encoding")
     @classmethod
@@ -63,7 +70,7 @@ class ReadSettings(Settings):
             raise ValueError("is not a text encoding; try utf-8, cp1252 or latin-1") from None
         return name
 
-    @field_validator("labels", mode="before")
+    @field_validator("labels", "task", mode="before")
     @classmethod
     def _one_is_a_list(cls, value: object) -> object:
         return [value] if isinstance(value, str | Path) else value
@@ -91,6 +98,12 @@ def parse_age(cell: str) -> int | None:
     raise ValueError("is not an age; write years from 0 to 120, or 999 for unknown")
 
 
+def class_of(cell: str) -> str:
+    """A task's cell, or "" if it is missing. `None` is a class, as of invasion beside `Focal`."""
+    cell = cell.strip()
+    return "" if cell in NULLS and cell != "None" else cell
+
+
 class CellParser:
     """Builds reports from the cells of their standard fields."""
 
@@ -106,7 +119,7 @@ class CellParser:
         }
         self._parsers: dict[str, Callable[[str], Any]] = {field: partial(_id, field) for field in (*IDS, "registry")}
         self._parsers |= {field: lru_cache(1 << 14)(partial(_code, field, parse)) for field, parse in parsers.items()}
-        self._registry, self._skips = settings.registry, settings.skip_bad
+        self._registry, self._skips, self._tasks = settings.registry, settings.skip_bad, settings.task_columns
         #: A site written like `19.0`, and one like `509.0`, by their length.
         self._whole_sites: dict[bool, str] = {}
 
@@ -127,7 +140,10 @@ class CellParser:
             raise ValueError(problem)
         values["report_id"] = values.get("report_id") or default_id
         values["registry"] = values.get("registry") or self._registry
-        further = {name: "" if (bare := cell.strip()) in NULLS else bare for name, cell in extra.items()}
+        further = {}
+        for name, cell in extra.items():
+            task = self._tasks and self._tasks.get(header_key(name))
+            further[task or name] = class_of(cell) if task else "" if (bare := cell.strip()) in NULLS else bare
         return Report(text=text, extra=further, **values)
 
     def unreadable(self, cells: Mapping[str, str], default_id: str) -> Report:

@@ -1,8 +1,10 @@
 """Which field each column holds. Letter case, spaces and punctuation in a header do not count."""
 
+import dataclasses
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
+
+from pathcoder.support.errors import suggest
 
 _HEADERS = {
     "text": ("report text", "path report text", "pathology report text", "textPathFullText"),
@@ -22,20 +24,20 @@ _LONGEST_HEADER = 80
 
 
 @lru_cache(1 << 10)
-def _plain(header: str) -> str:
-    """What is too long for a header, as a piece of a report is, stays as it is."""
+def header_key(header: str) -> str:
+    """Equal for all spellings of a header. What is too long for one, as a piece of a report is, stays as it is."""
     return ("".join(filter(str.isalnum, header)).casefold() or header) if len(header) < _LONGEST_HEADER else header
 
 
-_FIELDS = {_plain(header): field for field, others in _HEADERS.items() for header in (field, *others)}
+_FIELDS = {header_key(header): name for name, others in _HEADERS.items() for header in (name, *others)}
 
 
 def field_of(header: str) -> str | None:
     """The field of `Report` that a column holds, or None for a further column."""
-    return _FIELDS.get(_plain(header))
+    return _FIELDS.get(header_key(header))
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Columns:
     """The position of each standard field, and of each further column that has a name."""
 
@@ -47,15 +49,15 @@ class ChosenHeaders:
     """The headers that the user gave for some fields. In a file that has one, it takes the usual header's place."""
 
     def __init__(self, given: Mapping[str, Sequence[str]], optional: Mapping[str, Sequence[str]] | None = None) -> None:
-        self._unseen = {(field, _plain(name)): name for field, names in given.items() for name in names}
+        self._unseen = {(field, header_key(name)): name for field, names in given.items() for name in names}
         self._fields: dict[str, list[str]] = {}
         for field, names in ({**(optional or {}), **given}).items():
-            for name in dict.fromkeys(map(_plain, names)):
+            for name in dict.fromkeys(map(header_key, names)):
                 self._fields.setdefault(name, []).append(field)
 
     def fields(self, names: Sequence[str]) -> list[list[str] | None]:
         """The fields of each column. None is for one whose usual field was given to another."""
-        chosen = [self._fields.get(_plain(name), []) for name in names]
+        chosen = [self._fields.get(header_key(name), []) for name in names]
         taken = {field for fields in chosen for field in fields}
         usual = map(field_of, names)
         return [
@@ -65,7 +67,7 @@ class ChosenHeaders:
 
     def see(self, names: Sequence[str]) -> None:
         if self._unseen:
-            present = set(map(_plain, names))
+            present = set(map(header_key, names))
             self._unseen = {key: name for key, name in self._unseen.items() if key[1] not in present}
 
     def unseen(self) -> Iterator[tuple[str, str]]:
@@ -73,7 +75,7 @@ class ChosenHeaders:
         return ((field, name) for (field, _), name in self._unseen.items())
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Wanted:
     """What a command needs of a table."""
 
@@ -82,6 +84,10 @@ class Wanted:
     chosen: ChosenHeaders
     #: The only fields and further columns to read, in lower case. By default all.
     only: Collection[str] | None = None
+    #: By `header_key`, the further columns that are tasks. They are read whatever `only` is.
+    tasks: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    #: The further columns that were met and not read, in order.
+    unread: dict[str, None] = dataclasses.field(default_factory=dict)
 
     @property
     def needs_text(self) -> bool:
@@ -93,13 +99,25 @@ class Wanted:
 
     def lacking(self, names: Sequence[str]) -> str | None:
         """What a table with these headers lacks, and the fix."""
-        further = (name for name, fields in zip(names, self.chosen.fields(names), strict=True) if fields == [])
-        present = self.found(names) | {name.casefold() for name in further}
+        further = [name for name, fields in zip(names, self.chosen.fields(names), strict=True) if name and fields == []]
+        present = self.found(names) | {self.task(name) or name.casefold() for name in further}
         for group in self.required:
             if present.isdisjoint(group):
+                if any(map(self.task, group)):
+                    return self.no_task(further)
                 fix = f"name its column with --column {group[0]}=HEADER (in a job, read.column.{group[0]})"
                 return f"no column is named {' or '.join(map(repr, group))}; {fix}"
         return None
+
+    def no_task(self, further: Collection[str]) -> str:
+        """For labels that have only these further columns."""
+        tasks = list(self.tasks.values())
+        fix = suggest(tasks[0], further) if further else "add its column"
+        return f"holds no codes, and nothing under {' or '.join(map(repr, tasks))}; {fix}"
+
+    def task(self, name: str) -> str | None:
+        """The task that a further column holds, as the user spelt it."""
+        return self.tasks.get(header_key(name)) if self.tasks else None
 
     def columns(self, names: Sequence[str]) -> Columns:
         """Raises `ValueError` if a field is lacking or is there twice."""
@@ -110,10 +128,12 @@ class Wanted:
         for column, (name, fields) in enumerate(zip(names, self.chosen.fields(names), strict=True)):
             if fields is None or not name:
                 continue
-            for key in filter(self.reads, fields or [name]):
+            if not fields and not self.reads(name):
+                self.unread[name] = None
+            for key in filter(self.reads, fields or [self.task(name) or name]):
                 if (first := (columns.standard if fields else columns.further).setdefault(key, column)) != column:
                     raise ValueError(f"columns {first + 1} and {column + 1} are both {key!r}; rename or remove one")
         return columns
 
     def reads(self, name: str) -> bool:
-        return self.only is None or name.casefold() in self.only
+        return self.only is None or name.casefold() in self.only or bool(self.task(name))

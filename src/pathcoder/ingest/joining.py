@@ -4,10 +4,11 @@ import json
 import logging
 import sqlite3
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from pathcoder.ingest.headers import header_key
 from pathcoder.ingest.report import ICCC, Report
 from pathcoder.support.errors import InputError
 
@@ -18,6 +19,8 @@ CODES = ("site", "histology", "behavior", "laterality")
 #: These only fill a gap.
 _FILLED = ("registry", "patient_id", "tumor_id", "date", "age")
 _UNUSED = -1
+#: Where a row keeps its codes, beside its tasks' classes. No header has this key.
+_CODES = ""
 
 
 @dataclass
@@ -52,13 +55,21 @@ class Joined:
         return "; ".join([*parts, f"{self.unused:,} of {self.labels:,} rows of labels were not used"])
 
 
+class LabelRow(NamedTuple):
+    report: Report
+    #: By header, the further columns to be joined.
+    classes: dict[str, str]
+    #: Whether it has a column of codes, even an empty one.
+    has_codes: bool
+
+
 class _Label(NamedTuple):
     number: int
     report_id: str
     patient_id: str | None
     tumor_id: str | None
     registry: str | None
-    #: JSON, or None for a row that could not be read.
+    #: JSON of its codes and classes, or None for a row that could not be read.
     codes: str | None
     date: str | None
     age: int | None
@@ -67,15 +78,19 @@ class _Label(NamedTuple):
 class Labels:
     """Rows of labels, which wait in a private, nameless database in `TMPDIR`. A row with no report id has ""."""
 
-    def __init__(self, name: str, rows: Iterable[Report], database: sqlite3.Connection) -> None:
+    def __init__(
+        self, name: str, rows: Iterable[LabelRow], database: sqlite3.Connection, tasks: Mapping[str, str]
+    ) -> None:
         self._name, self._database = name, database
+        #: By `header_key`, the spelling of each further column that is joined.
+        self.headers = dict(tasks)
+        self._has_values = False
         # Ids are found without their leading zeros, so that a near miss can be told of.
         database.execute(f"create table labels (report_key, patient_key, {', '.join(_Label._fields)})")
         insert = f"insert into labels values (?, ?{', ?' * len(_Label._fields)})"
-        count = database.executemany(insert, (_stored(number, row) for number, row in enumerate(rows))).rowcount
-        # JSON Lines and XML have no header that would show it.
-        if count and not database.execute("select 1 from labels where codes is not '{}'").fetchone():
-            raise InputError(f"{name}: holds no codes; name their column with --column site=HEADER or histology=HEADER")
+        count = database.executemany(insert, (self._stored(number, row) for number, row in enumerate(rows))).rowcount
+        #: Whether there are rows, and none has anything to give.
+        self.are_blank = bool(count) and not self._has_values
         for key in ("report_key", "patient_key"):
             database.execute(f"create index by_{key} on labels ({key}) where {key} is not null")
         self._joined = Joined(labels=count, unused=count)
@@ -95,11 +110,11 @@ class Labels:
         if not rows:
             self._joined.unmatched += 1
             self._joined.near += bool(own) or any(row.report_id != report_id for row in named)
-        elif rows[0].codes is None or len({(row.codes, report.registry or row.registry) for row in rows}) > 1:
+        elif (values := _agreed(rows)) is None or len({report.registry or row.registry for row in rows}) > 1:
             self._joined.ambiguous += 1
         else:
             self._take(rows, report)
-            self._give(rows, json.loads(rows[0].codes), report)
+            self._give(rows, values, report)
 
     def finish(self) -> Joined:
         """Say how it went."""
@@ -111,6 +126,21 @@ class Labels:
         is_clean = self._joined.matched == self._joined.reports and not self._joined.overruled
         log.log(logging.INFO if is_clean else logging.WARNING, "labels: %s", self._joined)
         return self._joined
+
+    def _stored(self, number: int, row: LabelRow) -> tuple[object, ...]:
+        own, report_id = row.report, _bare(row.report.report_id)
+        iccc = next((cell for name, cell in own.extra.items() if name.casefold() == ICCC), None)
+        codes = {name: getattr(own, name) for name in CODES} | {ICCC: iccc}
+        values: dict[str, object] = {}
+        for name, cell in row.classes.items():
+            self.headers.setdefault(header_key(name), name)
+            values[header_key(name)] = cell
+        if row.has_codes or not row.classes:
+            values[_CODES] = {name: code for name, code in codes.items() if code}
+        self._has_values |= bool(own.problem) or any(values.values())
+        written = None if own.problem else json.dumps(values)
+        label = _Label(number, report_id, own.patient_id, own.tumor_id, own.registry, written, own.date, own.age)
+        return _key(report_id), _key(own.patient_id), *label
 
     def _find(self, key: str, value: str | None, report: Report) -> list[_Label]:
         """The rows with this id whose registry and tumour could be the report's."""
@@ -131,26 +161,33 @@ class Labels:
             self._joined.unused -= self._takers[row.number] == _UNUSED
             self._takers[row.number] = registry
 
-    def _give(self, rows: list[_Label], codes: dict[str, str], report: Report) -> None:
+    def _give(self, rows: list[_Label], values: dict[str, Any], report: Report) -> None:
+        codes = values.pop(_CODES, {})
+        overruled = any(not _agree(getattr(report, name), codes.get(name)) for name in CODES)
+        for key, cell in values.items():
+            for name in [name for name in report.extra if header_key(name) == key] or [self.headers[key]]:
+                own = report.extra.get(name, "")
+                report.extra[name] = cell or own
+                overruled |= bool(own) and own != report.extra[name]
         self._joined.matched += 1
-        self._joined.overruled += any(not _agree(getattr(report, name), codes.get(name)) for name in CODES)
+        self._joined.overruled += overruled
         for name, code in codes.items():
             if name == ICCC:
                 report.extra[name] = code
             else:
                 setattr(report, name, code)
         for name in _FILLED:
-            if getattr(report, name) is None and len(values := {getattr(row, name) for row in rows}) == 1:
-                setattr(report, name, values.pop())
+            if getattr(report, name) is None and len(known := {getattr(row, name) for row in rows}) == 1:
+                setattr(report, name, known.pop())
 
 
-def _stored(number: int, row: Report) -> tuple[object, ...]:
-    report_id = _bare(row.report_id)
-    iccc = next((cell for name, cell in row.extra.items() if name.casefold() == ICCC), None)
-    codes = {name: getattr(row, name) for name in CODES} | {ICCC: iccc}
-    written = None if row.problem else json.dumps({name: code for name, code in codes.items() if code})
-    label = _Label(number, report_id, row.patient_id, row.tumor_id, row.registry, written, row.date, row.age)
-    return _key(report_id), _key(row.patient_id), *label
+def _agreed(rows: list[_Label]) -> dict[str, Any] | None:
+    """What the rows say, unless two disagree. One from a file without a task's column says nothing of that task."""
+    agreed: dict[str, Any] = {}
+    for row in rows:
+        if not row.codes or any(agreed.setdefault(key, said) != said for key, said in json.loads(row.codes).items()):
+            return None
+    return agreed
 
 
 def _bare(report_id: str) -> str:

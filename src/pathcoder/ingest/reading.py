@@ -2,21 +2,21 @@
 
 import logging
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from pathcoder.ingest import tcga
-from pathcoder.ingest.cells import CellParser, ReadSettings
+from pathcoder.ingest.cells import CellParser, ReadSettings, class_of
 from pathcoder.ingest.headers import FIELDS, ChosenHeaders, Wanted
-from pathcoder.ingest.joining import CODES, Joined, Labels
+from pathcoder.ingest.joining import CODES, Joined, LabelRow, Labels
 from pathcoder.ingest.masking import mask_codes
 from pathcoder.ingest.readers.entry import Entry, is_no_name
 from pathcoder.ingest.readers.formats import Inputs, Part
 from pathcoder.ingest.readers.table import Table
 from pathcoder.ingest.rejects import LISTED, Rejects, located, rejecting
 from pathcoder.ingest.report import ICCC, IDS, Report
-from pathcoder.support.errors import InputError
+from pathcoder.support.errors import InputError, printable
 from pathcoder.support.files import require_apart
 from pathcoder.support.hashing import digest, file_digest
 from pathcoder.support.progress import progress
@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 #: All that coding a report needs of it.
 _UNCODED = frozenset({"text", "registry", *IDS})
 _LABELLED = frozenset({*FIELDS, ICCC}) - {"text"}
+_JOINED_BY, _ANY_CODE = ("report_id", "patient_id"), (*CODES, ICCC)
 _ROWS_AN_UPDATE = 128
 
 
@@ -96,6 +97,10 @@ def require_seen(wanted: Wanted, first: Path) -> None:
             )
 
 
+def _has_codes(names: Iterable[str]) -> bool:
+    return any(name.casefold() in _ANY_CODE for name in names)
+
+
 class Reading:
     """The reports, and once they have been gone through, the counts of what was not one."""
 
@@ -115,9 +120,12 @@ class Reading:
         #: The rows of reports that were read, and those that were good.
         self.read = self.kept = 0
         self.joined: Joined | None = None
+        #: The headers of the labels' further columns that were not joined.
+        self.unjoined: list[str] = []
 
     def __iter__(self) -> Iterator[Report]:
-        wanted = Wanted((("text",),), self._chosen, _UNCODED if self._uncoded else None)
+        only, tasks = (_UNCODED, {}) if self._uncoded else (None, self._settings.task_columns)
+        wanted = Wanted((("text",),), self._chosen, only, tasks)
         with closing(sqlite3.connect("")) as database:
             with self.rejects.listing():
                 labels = self._read_labels(database) if self._labels.files else None
@@ -145,18 +153,42 @@ class Reading:
             yield report
 
     def _read_labels(self, database: sqlite3.Connection) -> Labels:
-        wanted = Wanted((("report_id", "patient_id"), (*CODES, ICCC)), self._chosen, _LABELLED)
+        name, tasks = str(self._settings.labels[0]), self._settings.task_columns
+        joins_all = not self._settings.task and not self._labels_have_codes()
+        if joins_all:
+            wanted = Wanted((_JOINED_BY,), self._chosen)
+        else:
+            wanted = Wanted((_JOINED_BY, (*_ANY_CODE, *tasks.values())), self._chosen, _LABELLED, tasks)
 
-        def rows() -> Iterator[Report]:
+        def rows() -> Iterator[LabelRow]:
             for part, _, entry in self._entries(self._labels, wanted):
                 entry.cells["text"] = ""
-                if not entry.problem and not any(entry.cells.get(name, "").strip() for name in wanted.required[0]):
+                if not entry.problem and not any(entry.cells.get(field, "").strip() for field in _JOINED_BY):
                     entry.problem = "has no report_id or patient_id to be joined by; add one"
                 row = self._parse(part, entry, "")
+                classes = {key: class_of(cell) for key, cell in entry.extra.items() if joins_all or wanted.task(key)}
                 if not self.rejects.is_doomed():
-                    yield row
+                    yield LabelRow(row, classes, _has_codes([*entry.cells, *entry.extra]))
 
-        return Labels(str(self._settings.labels[0]), rows(), database)
+        labels = Labels(name, rows(), database, tasks)
+        self.unjoined = list(wanted.unread)
+        fix = "name their column with --column site=HEADER or histology=HEADER"
+        if labels.are_blank:  # JSON Lines and XML have no header that would show it
+            raise InputError(f"{name}: {wanted.no_task(self.unjoined) if tasks else f'holds no codes; {fix}'}")
+        if joins_all:
+            joined = printable(", ".join(labels.headers.values()))
+            log.warning("%s: has no codes, so its other columns are joined (%s); for codes, %s", name, joined, fix)
+        return labels
+
+    def _labels_have_codes(self) -> bool:
+        wanted = Wanted((_JOINED_BY,), chosen_headers(self._settings), _ANY_CODE)
+        for part in Inputs(self._settings.labels).parts(wanted, self._settings.encoding):
+            if isinstance(table := part.entries, Table):
+                if table.columns.standard or table.columns.further:
+                    return True
+            elif any(_has_codes([*entry.cells, *entry.extra]) for entry in part.entries):
+                return True
+        return False
 
     def _entries(self, inputs: Inputs, wanted: Wanted) -> Iterator[tuple[Part, int, Entry]]:
         """Each entry, with its number in its file. The sheets of a workbook are counted through."""

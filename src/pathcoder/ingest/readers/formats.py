@@ -115,7 +115,7 @@ def _parts(source: Source, wanted: Wanted, encoding: str | None) -> Iterator[Par
         with source.on_disk() as stream:
             yield part(parquet_table(name, stream, source.allowance, wanted))
     elif looks_like_xml(start):
-        yield part(naaccr_entries(name, source.stream, encoding))
+        yield part(naaccr_entries(name, source.stream, encoding, wanted))
     else:
         lines = Lines(name, source.stream, encoding)
         text = lines.start(_START)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import BinaryIO, NoReturn
 from xml.parsers import expat
 
+from pathcoder.ingest.headers import Wanted
 from pathcoder.ingest.readers.entry import Entry
 from pathcoder.ingest.readers.epath import SECTIONS, date_cells, report_text
 from pathcoder.ingest.readers.limits import DEEPEST_XML, LONGEST_REPORT
@@ -32,7 +33,7 @@ _ABSTRACT_TEXT, _COLLECTED, _DIAGNOSED, _BORN = (
     "dateOfDiagnosis",
     "dateOfBirth",
 )
-#: No other item is kept, so names and addresses go nowhere.
+#: No other item is kept unless it is a task, so names and addresses go nowhere.
 _KEPT = {
     item.casefold(): item
     for item in (*_FIELDS.values(), *(each.item for each in SECTIONS), _ABSTRACT_TEXT, _COLLECTED, _DIAGNOSED, _BORN)
@@ -59,9 +60,9 @@ def looks_like_xml(start: bytes) -> bool:
     return bool(_START.match(start.decode(_marked(start) or "latin-1", errors="replace")))
 
 
-def naaccr_entries(name: str, stream: BinaryIO, encoding: str | None) -> Iterator[Entry]:
+def naaccr_entries(name: str, stream: BinaryIO, encoding: str | None, wanted: Wanted | None = None) -> Iterator[Entry]:
     """An entry for each tumour. `encoding` overrules the file's declaration, but not a byte order mark."""
-    reader = _Reader(name)
+    reader = _Reader(name, wanted if wanted and wanted.tasks else None)
     try:
         for text in _decoded(name, stream, encoding):
             reader.feed(text)
@@ -109,9 +110,9 @@ class _Level:
 
 
 class _Reader:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, wanted: Wanted | None) -> None:
         self.tumors = 0
-        self._name = name
+        self._name, self._wanted = name, wanted
         self._ready: list[Entry] = []
         self._levels: list[_Level] = []
         self._depth = self._fed = 0
@@ -181,6 +182,10 @@ class _Reader:
             self._flag(f"the Item on line {self._parser.CurrentLineNumber} has no naaccrId; export the file again")
             return
         self._item, self._text = _KEPT.get(identifier.strip().casefold()), []
+        if self._wanted and not self._item:
+            self._item = self._wanted.task(identifier)
+            if not self._item:
+                self._wanted.unread[identifier] = None
         if self._item and self._levels[-1].has_children:
             self._refuse(f"item {self._item} comes after the tumours that it applies to; move it before them")
 
@@ -210,7 +215,9 @@ class _Reader:
         # An empty item leaves the inherited one standing.
         items = ChainMap(*({item: text for item, text in level.items.items() if text} for level in self._levels[::-1]))
         problem = next((level.problem for level in self._levels if level.problem), None)
-        self._ready.append(_entry(f"tumour {self.tumors}, line {self._levels[-1].line}", items, problem))
+        self._ready.append(entry := _entry(f"tumour {self.tumors}, line {self._levels[-1].line}", items, problem))
+        if self._wanted:
+            entry.extra = {task: items[item] for item in items if (task := self._wanted.task(item))}
 
 
 def _entry(place: str, items: Mapping[str, str], problem: str | None) -> Entry:

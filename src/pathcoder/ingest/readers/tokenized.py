@@ -53,7 +53,9 @@ class TokenizedSource:
         words = _read_map(self.words, dict[NonNegativeInt, str], '{"1": "word"}')
         maps = _read_map(self.labels, dict[str, dict[NonNegativeInt, str | int | float | None]], '{"task": {"0": "a"}}')
         tasks = {
-            name.casefold(): TaskLabels(self.labels, {str(number): str(label) for number, label in labels.items()})
+            name.casefold(): TaskLabels(
+                self.labels, {str(i): "" if one is None else str(one) for i, one in labels.items()}
+            )
             for name, labels in (maps or {}).items()
         }
         if not tasks and self.table is BardiTable:
