@@ -106,7 +106,7 @@ def _count(tokens: Ints, offsets: Ints, rows: Ints, patients: Ints, max_tokens: 
 
 @cache
 def _compiled_count() -> Callable[..., None]:
-    from numba import njit  # slow to import, and reading a job needs only the settings
+    from pathcoder.support.compiled import compiled  # slow to import, and reading a job needs only the settings
 
-    compiled: Callable[..., None] = njit(nogil=True, boundscheck=True)(_count)
-    return compiled
+    count: Callable[..., None] = compiled(_count, boundscheck=True)
+    return count

@@ -6,7 +6,6 @@ A *table* is [slots, taps * SIMD_WIDTH]: some words' responses to `SIMD_WIDTH` f
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from pathcoder.nn.simd import (
     SIMD_WIDTH,
@@ -21,21 +20,21 @@ from pathcoder.nn.simd import (
     where_greater,
 )
 from pathcoder.support.arrays import Floats, Ints
+from pathcoder.support.compiled import compiled
 
 #: How far ahead of a window its tokens' responses are fetched.
 AHEAD = 48
 #: And how far ahead of an update its rows are.
 _ROWS_AHEAD = 4
 
-# Every process compiles these anew, which is quicker without reference counts and a wrapper for C.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-compiled: Any = njit(**_OPTIONS)
-_inlined: Any = njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)
+# Compiling is quicker without reference counts and a wrapper for C.
+kernel = compiled(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
+_inlined = kernel(no_cpython_wrapper=True, forceinline=True)
 # An unsigned index spares the check for a negative one.
 _at = np.uintp
 
 
-@compiled
+@kernel
 def lay_panels(matrix: Floats, rows: Ints, panels: Floats) -> None:
     """`panels[i] = matrix[rows[i * SIMD_WIDTH : (i + 1) * SIMD_WIDTH]].T`"""
     depth = matrix.shape[1]
@@ -47,7 +46,7 @@ def lay_panels(matrix: Floats, rows: Ints, panels: Floats) -> None:
             panels[panel, k, lane] = matrix[row, k]
 
 
-@compiled
+@kernel
 def project(embedding: Floats, words: Ints, panels: Floats, table: Floats) -> None:
     """Fill a table's first slots, from a panel of filters for each tap.
 
@@ -61,7 +60,7 @@ def project(embedding: Floats, words: Ints, panels: Floats, table: Floats) -> No
             multiply_tile(embedding, words, panels, table, embedding, places, taps * SIMD_WIDTH)
 
 
-@compiled
+@kernel
 def pool(
     table: Floats,
     tokens: Ints,
@@ -136,7 +135,7 @@ def _best_window(table: Floats, tokens: Ints, first: int, end: int, column: int,
     return best, winner
 
 
-@compiled
+@kernel
 def add_terms(out: Floats, targets: Ints, matrix: Floats, sources: Ints, factors: Floats) -> None:
     """`out[targets[i]] += factors[i] * matrix[sources[i]]`, in order."""
     depth = out.shape[1]
@@ -156,7 +155,7 @@ def add_terms(out: Floats, targets: Ints, matrix: Floats, sources: Ints, factors
             out[target, _at(whole + k)] += factor * matrix[source, _at(whole + k)]
 
 
-@compiled
+@kernel
 def adam_rows(value: Floats, mean: Floats, square: Floats, rows: Ints, gradient: Floats, constants: Floats) -> None:
     """Adam's step on some distinct rows. `constants` holds the corrected rate, both betas and epsilon."""
     rate, beta_1, beta_2, epsilon = constants[0], constants[1], constants[2], constants[3]

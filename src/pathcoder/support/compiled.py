@@ -1,9 +1,85 @@
-"""Compiling loops with Numba. Importing this imports Numba, which is slow."""
+"""Compiling loops with Numba, and keeping their machine code for the next process. Importing this is slow.
 
-from functools import partial
+Numba's own cache numbers its files through an index, so ranks that write at once can mix up their entries, and it
+overlooks a change to an inlined module. Here a file is named by all that determines its content.
+"""
+
+import ast
+import os
+import pickle  # noqa: TID251  Numba's machine code has no other form. Only the user's own files are loaded.
+import sys
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
-from numba import njit
+import llvmlite
+import numba
+import numpy as np
+from numba.core.caching import NullCache
+from numba.core.codegen import get_host_cpu_features
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
 
-#: `njit`, for a function that lets other threads run meanwhile. Its machine code is kept for the next process.
-compiled: Any = partial(njit, cache=True, nogil=True)
+from pathcoder.support.errors import PathcoderError
+from pathcoder.support.files import atomic
+from pathcoder.support.hashing import digest
+
+
+def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """`njit`, for a function that lets other threads run meanwhile. Its machine code is kept for the next process."""
+    if function is None:
+        return partial(compiled, **options)
+    dispatcher = numba.njit(function, **{"nogil": True} | options)
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111  it never raises
+    # A closure is not determined by its source, and code without a wrapper is kept within its callers.
+    if folder.is_absolute() and not function.__closure__ and not options.get("no_cpython_wrapper"):
+        identity = function.__qualname__, _source_digest(function.__module__), repr(options), _compiler()
+        dispatcher._cache = _Cache(folder / "pathcoder" / "kernels", function.__name__, digest(*identity))
+    return dispatcher
+
+
+class _Cache(NullCache):
+    """One file for each signature and processor. A file that cannot be read or written costs only the compiling."""
+
+    def __init__(self, folder: Path, name: str, identity: str) -> None:
+        self._folder, self._name, self._identity = folder, name, identity
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        with suppress(OSError, zlib.error), self._path(signature, context.codegen()).open("rb") as stream:
+            status = os.fstat(stream.fileno())
+            if status.st_uid == os.geteuid() and not status.st_mode & 0o022:
+                parts = pickle.loads(zlib.decompress(stream.read()))  # noqa: S301  zlib checks that it is whole
+                return CompileResult._rebuild(context, *parts)
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if not result.library.has_dynamic_globals:  # addresses in this process
+            with suppress(OSError, PathcoderError), atomic(self._path(signature, result.codegen)) as path:
+                path.write_bytes(zlib.compress(dumps(result._reduce())))
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        return self._folder / f"{self._name}-{digest(self._identity, str(signature), codegen.magic_tuple())[:32]}"
+
+
+def _compiler() -> tuple[object, ...]:
+    settings = {name: value for name, value in os.environ.items() if name.startswith("NUMBA_") and "THREAD" not in name}
+    return sys.version, numba.__version__, llvmlite.__version__, np.__version__, settings, get_host_cpu_features()
+
+
+@cache
+def _source_digest(module: str) -> str:
+    """Of a module, and of those of its own package that it imports, and so on."""
+    sources, names = {}, [module]
+    for name in names:
+        if name not in sources and name in sys.modules and name.partition(".")[0] == module.partition(".")[0]:
+            sources[name] = Path(sys.modules[name].__file__ or "").read_text("utf-8")
+            for node in ast.parse(sources[name]).body:
+                if isinstance(node, ast.ImportFrom):
+                    names += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
+                elif isinstance(node, ast.Import):
+                    names += [alias.name for alias in node.names]
+    return digest(sources)

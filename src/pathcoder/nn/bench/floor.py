@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pathcoder.nn.batch import Batch
 from pathcoder.nn.host import Threads
-from pathcoder.nn.loops import compiled
+from pathcoder.nn.loops import kernel
 from pathcoder.nn.settings import ModelSettings
 from pathcoder.nn.simd import SIMD_WIDTH, TILE, add, load, multiply_add, store
 from pathcoder.support.arrays import Floats
@@ -51,7 +51,7 @@ def measure_limits(count: int, batch: Batch, settings: ModelSettings) -> Limits:
     )
 
 
-@compiled
+@kernel
 def _multiply(values: Floats, rounds: int) -> None:
     """`TILE` sums at a time, as in the kernel."""
     x = load(values, 0)
@@ -65,7 +65,7 @@ def _multiply(values: Floats, rounds: int) -> None:
     store(values, 0, add(add(add(a, b), add(c, d)), add(add(e, f), add(g, h))))
 
 
-@compiled
+@kernel
 def _read(table: Floats, size: int, passes: int) -> None:
     a = b = c = d = load(table, 0)
     for _ in range(passes):
