@@ -15,9 +15,10 @@ from pathcoder.nn.adam import Adam
 from pathcoder.nn.batch import Texts
 from pathcoder.nn.bench.workload import Workload
 from pathcoder.nn.device import claim_device
+from pathcoder.nn.examples import Examples
 from pathcoder.nn.group import ALONE, Group
 from pathcoder.nn.textcnn import TextCNN
-from pathcoder.nn.trainer import Examples, Trainer
+from pathcoder.nn.trainer import Trainer
 
 _SIZES = (1, 2, 4, 8, 16, 32, 64)
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from pathcoder.corpus.task_data import PREDICTED, TaskData
-from pathcoder.methods.combine import Output
+from pathcoder.learners.predictor import Output
 from pathcoder.runner import memberfile
 from pathcoder.runner.folder import MEMBER, RunFolder
 from pathcoder.study.design import Design

@@ -3,6 +3,7 @@
 Each is a small run folder on synthetic reports, with its corpus, and with the scores and predictions it reported.
 `deploy-2` also has a saved model with the codes that it gave, and a run that was stopped in mid-epoch.
 `run-3` has members with full outputs, and one with only the likeliest classes.
+`every-method-3` has both studies and a saved model for each method, two of them fine-tuned, and a stopped deploy job.
 """
 
 import shutil
@@ -11,8 +12,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from helpers import started
 
 from pathcoder import api
+from pathcoder.methods.catalog import METHODS
 from pathcoder.runner.events import read_events
 from pathcoder.runner.folder import RunFolder
 
@@ -65,3 +68,56 @@ def test_a_checkpoint_resumes(tmp_path):
     stopped = unpack("deploy-2", tmp_path).with_name("stopped")
     api.run(RunFolder(stopped).read_manifest().job, stopped, until="train")
     assert [event["step"] for event in read_events(stopped / "events.jsonl") if event["event"] == "resumed"] == [2]
+
+
+@pytest.fixture(scope="module")
+def every_method(tmp_path_factory):
+    return unpack("every-method-3", tmp_path_factory.mktemp("every-method")).parent
+
+
+MODELS = [*METHODS, "recommended-no-terms", "recommended-tuned", "specialized-tuned"]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_of_each_method_answers_as_it_did(name, every_method, tmp_path):
+    model = every_method / "models" / name
+    reports = "new-children.csv" if "iccc" in api.Model(model).spec.tasks else "new.csv"
+    api.predict(model, every_method / reports, tmp_path / "now.csv", top=2, phrases=True)
+    now, then = pd.read_csv(tmp_path / "now.csv"), pd.read_csv(f"{model}.csv")
+    assert list(now.columns[: len(then.columns)]) == list(then.columns)
+    pd.testing.assert_frame_equal(now[then.columns], then, atol=2e-3)
+
+
+@pytest.mark.parametrize("study", ["imbalance", "childhood"])
+def test_a_study_of_every_method_goes_on_without_training(study, every_method, monkeypatch):
+    monkeypatch.chdir(every_method)
+    run = every_method / study
+    before, trained = pd.read_csv(run / "tables" / "scores.csv"), len(started(run))
+    shutil.rmtree(run / "results")
+    api.run(RunFolder(run).read_manifest().job, run)
+    assert len(started(run)) == trained
+    pd.testing.assert_frame_equal(pd.read_csv(run / "tables" / "scores.csv"), before)
+
+
+@pytest.mark.parametrize("method", ["recommended", "specialized"])
+def test_fine_tuned_members_keep_their_names(method, every_method, tmp_path):
+    settings = {
+        "train": {"batch": 32, "learning_rate": 0.03, "patience": 1, "max_epochs": 3},
+        "stacker": {"hidden": [8]},
+    }
+    base = every_method / "models" / method
+    job = api.Job(study="deploy", corpus=every_method / "reports.h5", start_from=base, seed=1, **settings)
+    assert {member.name for member in api.plan(job, tmp_path).members} == set(api.Model(f"{base}-tuned").spec.parts)
+
+
+def test_a_checkpoint_with_a_running_mean_resumes_to_the_same_model(every_method, monkeypatch):
+    monkeypatch.chdir(every_method)
+    run = every_method / "stopped"
+    job = RunFolder(run).read_manifest().job
+    api.run(job, run, until="train")
+    assert [event["step"] for event in read_events(run / "events.jsonl") if event["event"] == "resumed"] == [3]
+    api.gather(run)
+    now = api.Model(run).code(api.inspect("new.csv"))
+    assert list(now.histology_confidence) == pytest.approx(
+        list(pd.read_csv("models/recommended.csv").histology_confidence), abs=0.02
+    )

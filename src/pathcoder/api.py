@@ -39,7 +39,7 @@ from pathcoder.runner.options import CHECKPOINT_SECONDS, RETRIES, RunOptions, St
 from pathcoder.runner.start import checked_plan, corpus_path, obtain_corpus
 from pathcoder.runner.status import Status, run_status
 from pathcoder.runner.steps import run_steps
-from pathcoder.study.estimate import Estimate, estimate
+from pathcoder.study.estimate import Estimate, assumed_pace, estimate
 from pathcoder.study.fine_tuning import inheriting
 from pathcoder.study.job import Job
 from pathcoder.study.jobfile import load_job
@@ -144,14 +144,14 @@ def plan(job: Location | Job, out: Location, *, overrides: Sequence[str] = (), m
     with tempfile.TemporaryDirectory() as scratch:
         corpus = obtain_corpus(settings, path if settings.corpus or path.exists() else Path(scratch, path.name))
         work = checked_plan(settings, name, corpus)
-        missing, pace = folder.untrained(work), None
+        missing, pace = folder.untrained(work), assumed_pace(settings, corpus)
         if measure and missing:
             from pathcoder.runner.pace import measure_pace
 
             pace = measure_pace(
                 settings, corpus, max(missing, key=lambda member: (member.is_network, member.training_tokens))
             )
-    return Outlook(work.members, missing, estimate(settings, corpus, missing, pace))
+    return Outlook(work.members, missing, estimate(settings, missing, pace))
 
 
 def run(

@@ -9,10 +9,11 @@ from helpers import random_texts
 from pathcoder.cluster.horovod_group import horovod_group
 from pathcoder.cluster.world import join_world
 from pathcoder.nn.device import claim_device
+from pathcoder.nn.examples import Examples
 from pathcoder.nn.group import ALONE
 from pathcoder.nn.settings import ModelSettings, TrainSettings
 from pathcoder.nn.textcnn import TextCNN
-from pathcoder.nn.trainer import Examples, Trainer
+from pathcoder.nn.trainer import Trainer
 
 size, folder = int(sys.argv[1]), sys.argv[2]
 random = np.random.default_rng(0)

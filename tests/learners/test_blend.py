@@ -6,7 +6,6 @@ from scipy.special import log_softmax
 from pathcoder.learners.blend.conditional_logit import fit_weights, shortlist
 from pathcoder.learners.blend.features import ClassScores, TaskScores
 from pathcoder.learners.blend.model import Blend, BlendSettings, Inputs
-from pathcoder.learners.blend.starting_weights import starting_weights
 from pathcoder.learners.blend.term_evidence import MatchSettings, TermEvidence
 
 NAMES = {"8070": "squamous carcinoma", "8140": "adenocarcinoma", "8720": "melanoma", "9041": "synovial sarcoma"}
@@ -17,12 +16,12 @@ REPORTS = reports_of([f"diagnosis {NAMES[label]}" for label in LABELS])
 TRAINING, VALIDATION = np.arange(150), np.arange(150, 300)
 
 
-def opinion(classes, answers, strength=3.0):
+def class_scores(classes, answers, strength=3.0):
     return ClassScores(classes, log_softmax(strength * (np.array(answers)[:, None] == np.array(classes)), axis=1))
 
 
 def undecided(count):
-    return TaskScores([opinion(CLASSES, ["none"] * count)])
+    return TaskScores([class_scores(CLASSES, ["none"] * count)])
 
 
 def fit(own, rows=VALIDATION, terms=False, other=None, labels=LABELS, earlier=None, **settings):
@@ -49,7 +48,7 @@ def test_terms_decide_when_the_models_cannot_and_propose_a_code_with_no_report()
 @pytest.mark.parametrize("right", ["network", "linear"])
 def test_it_trusts_the_model_that_was_right_in_validation(right):
     def given(good, bad):
-        good, bad = opinion(CLASSES, good), opinion(CLASSES, bad)
+        good, bad = class_scores(CLASSES, good), class_scores(CLASSES, bad)
         return TaskScores([good], bad) if right == "network" else TaskScores([bad], good)
 
     blend = fit(given(LABELS[150:], np.random.default_rng(0).permutation(LABELS[150:])))
@@ -58,7 +57,7 @@ def test_it_trusts_the_model_that_was_right_in_validation(right):
 
 def test_the_site_settles_the_histology():
     def sites(labels):
-        return TaskScores([opinion(sorted(SITES.values()), [SITES[label] for label in labels])])
+        return TaskScores([class_scores(sorted(SITES.values()), [SITES[label] for label in labels])])
 
     blend = fit(undecided(150), other=sites(LABELS[150:]))
     assert answers(blend, [""] * 3, undecided(3), sites(CLASSES)) == CLASSES
@@ -68,15 +67,15 @@ def test_the_site_settles_the_histology():
 
 @pytest.mark.parametrize("count", [0, 2])
 def test_a_few_misleading_validation_reports_do_no_harm(count):
-    blend = fit(TaskScores([opinion(CLASSES, ["8720"] * count)]), VALIDATION[:count])
-    assert answers(blend, [""] * 3, TaskScores([opinion(CLASSES, CLASSES)])) == CLASSES
+    blend = fit(TaskScores([class_scores(CLASSES, ["8720"] * count)]), VALIDATION[:count])
+    assert answers(blend, [""] * 3, TaskScores([class_scores(CLASSES, CLASSES)])) == CLASSES
 
 
 def test_a_fine_tuned_network_can_know_more_classes_than_the_linear_model():
     def given(labels):
-        return TaskScores([opinion(["8070", "8140", "8500", "8720"], labels, 6)], opinion(CLASSES, labels))
+        return TaskScores([class_scores(["8070", "8140", "8500", "8720"], labels, 6)], class_scores(CLASSES, labels))
 
-    earlier = fit(TaskScores([opinion(CLASSES, LABELS[150:])], opinion(CLASSES, LABELS[150:])))
+    earlier = fit(TaskScores([class_scores(CLASSES, LABELS[150:])], class_scores(CLASSES, LABELS[150:])))
     labels = ["8500", "8140"] * 150
     blend = fit(given(labels[150:]), labels=labels, earlier=earlier)
     assert blend.own.counts.tolist() == [50, 125, 75, 50]
@@ -85,7 +84,7 @@ def test_a_fine_tuned_network_can_know_more_classes_than_the_linear_model():
 
 def test_other_tasks_and_a_lone_linear_model_work():
     sides = ["left", "right", "midline"] * 100
-    own = TaskScores(linear=opinion(["right", "left", "midline"], sides[150:]))
+    own = TaskScores(linear=class_scores(["right", "left", "midline"], sides[150:]))
     assert answers(fit(own, labels=sides), [""] * 150, own) == sides[150:]
 
 
@@ -98,8 +97,8 @@ def test_prior_adjustment_favours_the_rare():
 
 @pytest.mark.parametrize("off", ["", "linear", "names", "short_names", "coverage", "hierarchy", "partner"])
 def test_results_survive_saving_and_ignore_other_reports(off):
-    own = TaskScores([opinion(CLASSES, LABELS[150:], 1)] * 2, opinion(CLASSES, LABELS[149:-1], 1))
-    partner = TaskScores([opinion(sorted(SITES.values()), [SITES[label] for label in LABELS[150:]], 1)])
+    own = TaskScores([class_scores(CLASSES, LABELS[150:], 1)] * 2, class_scores(CLASSES, LABELS[149:-1], 1))
+    partner = TaskScores([class_scores(sorted(SITES.values()), [SITES[label] for label in LABELS[150:]], 1)])
     blend = fit(own, terms=True, other=partner, **({off: False} if off else {}))
     together = blend.log_probabilities(Inputs(REPORTS, VALIDATION, own, partner))
     alone = scores(saved_and_loaded(blend), ["diagnosis adenocarcinoma"], own.take([1]), partner.take([1]))
@@ -120,6 +119,17 @@ def test_weights_are_recovered_from_a_shortlist_that_often_misses_the_truth():
 
 
 def test_stored_weights_serve_only_where_validation_is_too_small():
-    features = ["network", "linear", "named_rare"]
-    assert starting_weights("auto", features, ["8140"], 400)[0] == {"network": 0.5, "linear": 0.5, "named_rare": 0}
-    assert starting_weights("auto", features, ["8140"], 399)[0]["named_rare"] > 0
+    def weights(reports, start):
+        rows = np.resize(VALIDATION, reports)
+        return fit(TaskScores([class_scores(CLASSES, np.take(LABELS, rows))]), rows, terms=True, start=start).weights
+
+    assert weights(399, "auto") == weights(399, "stored") != weights(399, "neutral")
+    assert weights(400, "auto") == weights(400, "neutral") != weights(400, "stored")
+
+
+def test_a_new_feature_changes_no_saved_blend(monkeypatch):
+    blend, given = fit(undecided(150), terms=True), (["diagnosis: melanoma"], undecided(1))
+    before, features = scores(blend, *given), Blend._features
+    monkeypatch.setattr(Blend, "_features", lambda *own: features(*own) | {"new": np.arange(4, dtype=np.float32)})
+    np.testing.assert_array_equal(scores(saved_and_loaded(blend), *given), before)
+    assert "new" in fit(undecided(150), terms=True).weights

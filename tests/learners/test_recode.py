@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from pathcoder.codes.iccc import SUBGROUPS, recode
-from pathcoder.methods.combine import Output
-from pathcoder.methods.recode import Recoder
+from pathcoder.learners.predictor import Output
+from pathcoder.learners.recode import Recoder
 
 CLASSES = ["C220", "C421", "C649", "C719"], ["8000", "8963", "9400", "9811"], ["1", "3"]
 

@@ -2,7 +2,7 @@ import tracemalloc
 
 import numpy as np
 
-from pathcoder.runner.stack_input import StackInput
+from pathcoder.learners.stack_input import StackInput
 
 MEMBERS, CLASSES = 12, 645
 

@@ -1,7 +1,7 @@
 import numpy as np
 
+from pathcoder.learners.predictor import Output
 from pathcoder.methods.catalog import METHODS
-from pathcoder.methods.combine import Output
 from pathcoder.methods.combine import combine as prediction
 
 

@@ -7,9 +7,9 @@ from pathcoder.api import InputError
 from pathcoder.corpus.splits import SPLITS, Fold
 from pathcoder.corpus.store import Column
 from pathcoder.corpus.task_data import TaskData
+from pathcoder.learners.targets import stage_targets
 from pathcoder.methods.catalog import METHODS
 from pathcoder.methods.phases import ImbalanceSettings
-from pathcoder.runner.learn_textcnn import lesson
 
 #: Reports for each label. B has one report, E overtakes C with validation's help, and H is held out only.
 COUNTS = {
@@ -27,9 +27,9 @@ DATA = TaskData(
 TRAIN, VALIDATION = COUNTS["train"], {"A": 3, "D": 10, "E": 2}
 
 
-def lessons(method, members=3, seed=0, **settings):
+def phases(method, members=3, seed=0, **settings):
     recipes = METHODS[method].recipes(len(DATA.classes), members, ImbalanceSettings(**settings))
-    return [[lesson(DATA, stage, np.random.default_rng(seed)) for stage in recipe] for recipe in recipes]
+    return [[stage_targets(DATA, stage, np.random.default_rng(seed)) for stage in recipe] for recipe in recipes]
 
 
 def tally(examples, part="train"):
@@ -49,7 +49,7 @@ def without(counts, names):
 
 @pytest.mark.parametrize(("method", "count"), [("cnn", 1), ("vote", 3), ("average", 3)])
 def test_plain_members_see_every_training_row_unweighted(method, count):
-    members = lessons(method)
+    members = phases(method)
     assert len(members) == count
     for [(training, validation)] in members:
         assert (tally(training), tally(validation, "validation")) == (TRAIN, VALIDATION)
@@ -57,7 +57,7 @@ def test_plain_members_see_every_training_row_unweighted(method, count):
 
 
 def test_weighted():
-    [[(training, validation)]] = lessons("weighted")
+    [[(training, validation)]] = phases("weighted")
     assert tally(training) == TRAIN
     assert weights(training) == pytest.approx({name: np.log(155 / n) for name, n in TRAIN.items()} | {"D": 1})
     assert validation.weights is None
@@ -65,7 +65,7 @@ def test_weighted():
 
 @pytest.mark.parametrize(("settings", "left_out"), [({}, "D"), ({"left_out": 3}, "DAE")])
 def test_two_phase(settings, left_out):
-    [[(tail, tail_validation), (everything, _)]] = lessons("two-phase", **settings)
+    [[(tail, tail_validation), (everything, _)]] = phases("two-phase", **settings)
     assert tally(tail) == without(TRAIN, left_out)
     assert tally(tail_validation, "validation") == without(VALIDATION, left_out)
     assert tally(everything) == TRAIN
@@ -73,7 +73,7 @@ def test_two_phase(settings, left_out):
 
 
 def test_two_phase_weighted_weighs_each_phase_by_its_own_rows():
-    [[(tail, _), (everything, _)]] = lessons("two-phase-weighted")
+    [[(tail, _), (everything, _)]] = phases("two-phase-weighted")
     assert [weights(tail)["B"], weights(tail)["A"], weights(everything)["B"]] == pytest.approx(
         [np.log(55), 1, np.log(155)]
     )
@@ -81,10 +81,10 @@ def test_two_phase_weighted_weighs_each_phase_by_its_own_rows():
 
 @pytest.mark.parametrize(("percentile", "cap"), [(50, 9), (90, 58), (95, 79)])
 def test_undersampling_cuts_to_the_percentile_and_drops_no_class(percentile, cap):
-    [[(training, validation)]] = lessons(f"undersample-{percentile}")
+    [[(training, validation)]] = phases(f"undersample-{percentile}")
     assert tally(training) == {name: min(count, cap) for name, count in TRAIN.items()}
     assert tally(validation, "validation") == VALIDATION
-    assert set(training.rows) != set(lessons(f"undersample-{percentile}", seed=1)[0][0][0].rows)
+    assert set(training.rows) != set(phases(f"undersample-{percentile}", seed=1)[0][0][0].rows)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_undersampling_cuts_to_the_percentile_and_drops_no_class(percentile, cap
     [({}, ["DAE", "CF", "GB"]), ({"group_size": 2}, ["DA", "EC", "FG", "B"]), ({"members": 12}, list("DAECFGB"))],
 )
 def test_specialists_start_on_their_frequency_group(settings, groups):
-    for [(own, validation), (everything, _)], group in zip(lessons("specialized", **settings), groups, strict=True):
+    for [(own, validation), (everything, _)], group in zip(phases("specialized", **settings), groups, strict=True):
         assert tally(own) == {name: TRAIN[name] for name in group}
         assert set(tally(validation, "validation")) == set(group) & set(VALIDATION)
         assert tally(everything) == TRAIN
@@ -100,7 +100,7 @@ def test_specialists_start_on_their_frequency_group(settings, groups):
 
 @pytest.mark.parametrize(("weighted", "expected"), [(False, [1, 1]), (True, [np.log(3), np.log(155)])])
 def test_specialists_weights_are_a_setting(weighted, expected):
-    rarest = lessons("specialized", specialist_weights=weighted)[-1]
+    rarest = phases("specialized", specialist_weights=weighted)[-1]
     assert [weights(training)["B"] for training, _ in rarest] == pytest.approx(expected)
 
 
@@ -114,4 +114,4 @@ def test_the_published_sizes():
 def test_a_tail_is_never_empty():
     assert ImbalanceSettings().tail(1) == range(1)
     with pytest.raises(InputError, match=r"imbalance\.left_out"):
-        lessons("two-phase", left_out=7)
+        phases("two-phase", left_out=7)

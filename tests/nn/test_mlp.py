@@ -2,8 +2,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from pathcoder.learners.stacker import StackerSettings
 from pathcoder.nn.mlp import MLP
-from pathcoder.nn.settings import StackerSettings
 
 
 def test_widths_are_the_published_ones_and_scale_down():

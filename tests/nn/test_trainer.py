@@ -6,12 +6,13 @@ import tensorflow as tf
 from helpers import random_texts
 from keras_twin import keras_twin, to_keras_layout
 
+from pathcoder.nn.examples import Examples
 from pathcoder.nn.kernel_cpu import CpuKernel
 from pathcoder.nn.kernel_xla import XlaKernel
 from pathcoder.nn.plain import padded
-from pathcoder.nn.settings import AidSettings, ModelSettings, TrainSettings
+from pathcoder.nn.settings import ModelSettings, TextCnnSettings, TrainSettings
 from pathcoder.nn.textcnn import TextCNN
-from pathcoder.nn.trainer import Examples, Trainer
+from pathcoder.nn.trainer import Trainer
 from pathcoder.support.errors import PathcoderError
 
 KERNEL = CpuKernel(threads=1)
@@ -128,7 +129,7 @@ def test_a_weight_of_two_counts_a_row_twice():
 def test_averaged_training_resumes_from_any_pause():
     def averaging(pause=lambda: None):
         settings = TrainSettings(batch=32, learning_rate=0.002, max_epochs=3)
-        return Trainer(trainer().model, TEXTS, settings, 0, pause=pause, aids=AidSettings(averaging=0.6))
+        return Trainer(trainer().model, TEXTS, settings, 0, pause=pause, aids=TextCnnSettings(averaging=0.6))
 
     states, expected = [], []
     whole = averaging(lambda: states.append({name: np.array(value) for name, value in whole.state()}))

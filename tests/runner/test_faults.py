@@ -17,8 +17,8 @@ from helpers import BIN, contents, losses, pathcoder, started, tables
 from pathcoder import api
 from pathcoder.cluster.alarm import Alarm
 from pathcoder.cluster.lease import Lease
-from pathcoder.runner import worker as member
 from pathcoder.runner.events import read_events
+from pathcoder.runner.worker import Worker
 
 SMALL = ["folds=R1", "tasks=histology"]
 
@@ -125,15 +125,15 @@ def test_the_deadline_and_the_stop_file_ring_the_alarm(tiny_job, tmp_path, monke
 @pytest.fixture
 def faulty(monkeypatch):
     """Makes the first member of `cnn` raise, as often as it is asked to."""
-    left, learn = [0], member.learn_textcnn
+    left, fit = [0], Worker._fit
 
-    def sometimes(apprentice):
-        if apprentice.member.method == "cnn" and left[0]:
+    def sometimes(member, context):
+        if member.method == "cnn" and left[0]:
             left[0] -= 1
             raise KeyError("a patient's name")
-        return learn(apprentice)
+        return fit(member, context)
 
-    monkeypatch.setattr(member, "learn_textcnn", sometimes)
+    monkeypatch.setattr(Worker, "_fit", staticmethod(sometimes))
     return left
 
 

@@ -147,7 +147,7 @@ def test_a_changed_term_list_redoes_the_blend_alone(reports, terms, tmp_path):
         ({"like": "recomended"}, "did you mean 'recommended'"),
         ({"teacher": "nobody"}, "there is no 'nobody'"),
         ({"teacher": "distilled"}, "no teacher of its own"),
-        ({"like": "linear", "combine": "vote"}, "one model of one task"),
+        ({"like": "linear", "combine": "vote"}, "does not support ensemble; remove combine"),
         ({"like": "two-phase", "multitask": True}, "remove phases"),
     ],
 )

@@ -10,9 +10,8 @@ from helpers import contents, started
 from pathcoder import api
 from pathcoder.cluster.farm import WAIT
 from pathcoder.cluster.lease import Lease
-from pathcoder.methods.combine import Output
-from pathcoder.runner import dispatcher as dispatcher
-from pathcoder.runner import memberfile
+from pathcoder.learners.predictor import Output
+from pathcoder.runner import dispatcher, memberfile
 from pathcoder.runner.events import read_events
 from pathcoder.runner.folder import RunFolder
 from pathcoder.runner.options import RunOptions

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from pathcoder.support.errors import InputError, printable
-from pathcoder.support.settings import explain
+from pathcoder.support.settings import Settings, explain
 
 if TYPE_CHECKING:
     from pathcoder.ingest.cells import ReadSettings
@@ -31,7 +31,7 @@ Tcga = Annotated[bool, typer.Option("--tcga", help="Take patients and registries
 Task = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="A further column to be learnt. It can be repeated.")
 ]
-S = TypeVar("S", bound=BaseModel)
+S = TypeVar("S", bound=Settings)
 
 
 def inspect(

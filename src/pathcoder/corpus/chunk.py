@@ -23,6 +23,10 @@ class Chunk:
         self.offsets: Ints = np.concatenate([[0], np.cumsum(scanned.counts)])
         self.breaks: Ints = scanned.breaks
 
+    @property
+    def column_names(self) -> list[str]:
+        return sorted({*FACTS, *(name for report in self._reports for name in report.extra)})
+
     def column(self, name: str) -> Column:
         values = (getattr(report, name) if name in FACTS else report.extra.get(name) for report in self._reports)
         return Column.of([None if value in (None, "") else str(value) for value in values])

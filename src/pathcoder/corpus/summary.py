@@ -1,14 +1,13 @@
 """What `prepare` says of a corpus: the things that a study's scores will depend on."""
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import get_args
 
 import numpy as np
 
-from pathcoder.corpus.labels import Task, task_labels
+from pathcoder.corpus.labels import CODING_TASKS, Task, task_labels
 from pathcoder.corpus.store import MISSING, Column, Corpus
 from pathcoder.ingest.joining import Joined
 from pathcoder.ingest.report import Report
@@ -77,13 +76,15 @@ class Summary:
     identical_texts: int
 
 
-def summarize(corpus: Corpus, identities: Identities, read: int, joined: Joined | None, max_tokens: int) -> Summary:
+def summarize(
+    corpus: Corpus, identities: Identities, read: int, joined: Joined | None, further: Sequence[Task], max_tokens: int
+) -> Summary:
     lengths, tumors = np.diff(corpus.offsets), np.frombuffer(identities.tumors, np.int64)
     firsts = np.unique(corpus.patient_keys, return_index=True)[1]
     # Each tumour's reports side by side.
     order = np.argsort(tumors)
     tasks = {}
-    for task in get_args(Task):
+    for task in (*CODING_TASKS, *further):
         with suppress(InputError):  # a bad cell in the column `iccc`, which the reading has warned of
             if (labels := task_labels(corpus, task)).values:
                 tasks[task] = _classes(corpus, labels, tumors, order)

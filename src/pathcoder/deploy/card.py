@@ -48,7 +48,7 @@ def _percent(share: float) -> str:
 
 def _card(spec: ModelSpec) -> str:
     origin, abstain = spec.origin, spec.abstain
-    lines = [f"# pathcoder model: {', '.join(spec.tasks)}", ""]
+    lines = [f"# pathcoder model: {markdown_text(', '.join(spec.tasks))}", ""]
     if origin.synthetic:
         lines += ["**It learnt from synthetic reports, and is of no use on real ones.**", ""]
     lines += [
@@ -64,7 +64,9 @@ def _card(spec: ModelSpec) -> str:
     ]
     for task, own in spec.tasks.items():
         scores = (f"{own.scores[name]:.3f}" if name in own.scores else "none" for name in ("micro_f1", "macro_f1"))
-        lines.append(f"| {task} | {len(own.classes)} | {own.scores.get('n', 0):,.0f} | {' | '.join(scores)} |")
+        lines.append(
+            f"| {markdown_text(task)} | {len(own.classes)} | {own.scores.get('n', 0):,.0f} | {' | '.join(scores)} |"
+        )
     if origin.without_terms:
         lines += ["", f"It had no term list for {' or '.join(origin.without_terms)}. {WITHOUT_TERMS}"]
     lines += ["", "## Abstention", ""]
@@ -83,7 +85,8 @@ def _card(spec: ModelSpec) -> str:
         )
     lines.append("")
     for task, own in spec.tasks.items():
-        lines += [f"- {task}, by {unit}: {describe_cutoff(cutoff, abstain)}." for unit, cutoff in own.cutoffs.items()]
+        for unit, cutoff in own.cutoffs.items():
+            lines.append(f"- {markdown_text(task)}, by {unit}: {describe_cutoff(cutoff, abstain)}.")
     versions = ", ".join(f"{name} {version}" for name, version in origin.versions.items() if version)
     lines += [
         "",

@@ -1,8 +1,11 @@
 """The columns that `predict` writes."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, get_args
 
+from pathcoder.corpus.labels import Task
 from pathcoder.deploy.coded import MOST_CODES, Answer, CodedReport, Unit
 from pathcoder.deploy.saved import ModelSpec
 from pathcoder.support.errors import InputError, suggest
@@ -11,6 +14,21 @@ from pathcoder.support.errors import InputError, suggest
 def check_unit(by: str) -> None:
     if by not in get_args(Unit):
         raise InputError(f"--by {by!r}: {suggest(by, get_args(Unit))}")
+
+
+def task_columns(task: Task, top: int = 1, phrases: bool = False) -> list[str]:
+    others = (f"{task}_{place}{end}" for place in range(2, top + 1) for end in ("", "_confidence"))
+    return [task, f"{task}_confidence", f"{task}_accepted", *others, *[f"{task}_phrases"] * phrases]
+
+
+def header(tasks: Iterable[Task], top: int = 1, phrases: bool = False, by: Unit = "report") -> list[str]:
+    """Raises `InputError` if a task has the name of another column."""
+    names = ["report_id", *(["registry", "patient_id", "tumor_id", "reports"] if by == "tumor" else [])]
+    names += [*(name for task in tasks for name in task_columns(task, top, phrases)), "reason"]
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"tasks: `predict` has a column {name!r} of its own; rename yours, and train on that")
+    return names
 
 
 @dataclass(frozen=True)
@@ -24,15 +42,11 @@ class Layout:
         check_unit(self.by)
         if not 1 <= self.top <= MOST_CODES:
             raise InputError(f"--top {self.top}: give a number from 1 to {MOST_CODES}")
+        header(self.spec.tasks, self.top, self.phrases, self.by)
 
     @property
     def header(self) -> list[str]:
-        names = ["report_id", *(["registry", "patient_id", "tumor_id", "reports"] if self.by == "tumor" else [])]
-        for task in self.spec.tasks:
-            names += [task, f"{task}_confidence", f"{task}_accepted"]
-            names += [f"{task}_{place}{end}" for place in range(2, self.top + 1) for end in ("", "_confidence")]
-            names += [f"{task}_phrases"] * self.phrases
-        return [*names, "reason"]
+        return header(self.spec.tasks, self.top, self.phrases, self.by)
 
     def row(self, case: CodedReport) -> list[Any]:
         """None is an empty cell."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from pathcoder.corpus.labels import Task, needed_columns
+from pathcoder.corpus.labels import Task, needed_columns, with_tasks
 from pathcoder.deploy.calibration import calibrated
 from pathcoder.deploy.card import write_description
 from pathcoder.deploy.coded import CodedReport, Unit, by_tumor
@@ -62,7 +62,7 @@ def _labelled_cases(
     if not paths:
         raise InputError(f"{title}: there is nothing to read; give at least one file of reports")
     labelled: set[Task] = set()
-    with reading(paths, read, title=title, output=output) as reports:
+    with reading(paths, with_tasks(read or ReadSettings(), model.spec.tasks), title=title, output=output) as reports:
         for case in model.cases(reports):
             labelled.update(case.truth)
             yield case

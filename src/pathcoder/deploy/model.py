@@ -1,9 +1,8 @@
 """A saved model, loaded and ready to code reports."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,19 +14,15 @@ from pathcoder.corpus.labels import Task, task_labels
 from pathcoder.corpus.store import MISSING
 from pathcoder.deploy.coded import Answer, CodedReport, Unit, answers_of, by_tumor, why_uncoded
 from pathcoder.deploy.columns import Layout
-from pathcoder.deploy.part import Part
 from pathcoder.deploy.saved import SavedModel
 from pathcoder.ingest.report import Report
+from pathcoder.learners.graph import ModelGraph, load_node
+from pathcoder.learners.predictor import Reports, Runtime
 from pathcoder.methods.combine import combine
 from pathcoder.nn.batch import PREDICT_BATCH
-from pathcoder.nn.startup import import_tensorflow
-from pathcoder.support.arrays import Floats, Ints
+from pathcoder.nn.device import claim_device
+from pathcoder.support.arrays import Floats
 from pathcoder.support.errors import InputError
-from pathcoder.text.tokenized import Tokenized
-
-if TYPE_CHECKING:
-    from pathcoder.deploy.assembly import Assembly
-
 
 #: A chunk ends at this many reports or characters, which bounds the memory.
 _REPORTS, _CHARACTERS = PREDICT_BATCH, 3 << 24
@@ -36,7 +31,7 @@ _FIRST_REPORTS = 1024
 
 
 class Model(SavedModel):
-    """The model in the folder `path`. Its weights, and TensorFlow, are loaded when it first codes a report."""
+    """The model in the folder `path`. Its weights, and any library they need, load when it first codes a report."""
 
     def __init__(self, path: str | Path, threads: int | None = None, placement: Placement | None = None) -> None:
         if threads is not None and threads < 1:
@@ -61,17 +56,17 @@ class Model(SavedModel):
             yield from self.code_chunk(chunk, phrases)
 
     def code_chunk(self, reports: Sequence[Report], phrases: bool = False) -> list[CodedReport]:
-        chunk, rows = Chunk(reports, self.spec.tokenizer), np.arange(len(reports))
-        outputs = self._assembly.score(chunk, rows)
+        chunk = Chunk(reports, self.spec.tokenizer)
+        scores = self._graph.score(batch := Reports(chunk, np.arange(len(reports))))
         answers: dict[Task, list[Answer]] = {}
         for task, own in self.spec.tasks.items():
-            prediction = combine(self.spec.definition.combine, (outputs[name][task] for name in own.parts))
+            prediction = combine(self.spec.definition.combine, (scores[name].outputs[task] for name in own.parts))
             answers[task] = answers_of(prediction, own.classes)
             if phrases:
-                found = self._assembly.phrases(chunk, rows, task, [answer.codes[0] for answer in answers[task]])
+                found = self._graph.phrases(batch, task, [answer.codes[0] for answer in answers[task]])
                 answers[task] = [one._replace(phrases=words) for one, words in zip(answers[task], found, strict=True)]
-        labels = {task: task_labels(chunk, task) for task in self.spec.tasks}
-        lengths, unknown = np.diff(chunk.offsets).tolist(), unknown_shares(chunk, rows, self._words).tolist()
+        labels = {task: task_labels(chunk, task, own.classes) for task, own in self.spec.tasks.items()}
+        lengths, unknown = np.diff(chunk.offsets).tolist(), unknown_shares(batch, self._words).tolist()
         cases = []
         for row, report in enumerate(reports):
             reason = report.problem or why_uncoded(lengths[row], unknown[row])
@@ -82,19 +77,14 @@ class Model(SavedModel):
         return cases
 
     @cached_property
-    def _assembly(self) -> "Assembly":
-        import_tensorflow()
-        from pathcoder.deploy.assembly import Assembly, build_part
-        from pathcoder.deploy.network_parts import Engine
-        from pathcoder.nn.device import claim_device
-
-        engine = Engine(self.spec.network, claim_device(self._placement.threads, self._placement.gpu_slot).kernel)
-        parts: dict[str, Part] = {}
+    def _graph(self) -> ModelGraph:
+        device = partial(claim_device, self._placement.threads, self._placement.gpu_slot)
+        graph, runtime = ModelGraph(), Runtime(self.spec.network, device)
         for name, spec in self.spec.parts.items():
-            stored = self.part(name)
-            self._words.update(stored.words)
-            parts[name] = build_part(stored, engine, [parts[other] for other in spec.inputs])
-        return Assembly(parts, {name: part.inputs for name, part in self.spec.parts.items()})
+            state = self.part(name)
+            self._words.update(state.words)
+            graph[name] = load_node(state, runtime, spec.inputs)
+        return graph
 
 
 def chunks(reports: Iterable[Report]) -> Iterator[list[Report]]:
@@ -110,11 +100,10 @@ def chunks(reports: Iterable[Report]) -> Iterator[list[Report]]:
         yield chunk
 
 
-def unknown_shares(reports: Tokenized, rows: Ints, known: set[str]) -> Floats:
-    """The share of each report's tokens that are not `known`."""
-    unknown = np.array([word not in known for word in reports.words], bool)
-    texts = (reports.tokens[reports.offsets[row] : reports.offsets[row + 1]] for row in rows)
-    return np.array([np.count_nonzero(unknown[text]) / max(len(text), 1) for text in texts])
+def unknown_shares(reports: Reports, known: set[str]) -> Floats:
+    """The share of each report's tokens that are not `known`. A model that lists no words knows them all."""
+    unknown = np.array([bool(known) and word not in known for word in reports.source.words], bool)
+    return np.array([np.count_nonzero(unknown[text]) / max(len(text), 1) for text in reports.tokens()])
 
 
 def _as_report(report: object, number: int) -> Report:

@@ -92,7 +92,7 @@ def _spread(world: World, model: Model, reports: Iterable[Report], phrases: bool
 def _write(stream: TextIO, layout: Layout, cases: Iterable[CodedReport]) -> Counter[str]:
     """Returns how many rows have each column filled in, or true."""
     writer, header = csv.writer(stream, lineterminator="\n"), layout.header
-    writer.writerow(header)
+    writer.writerow(map(spreadsheet_text, header))
     counts: Counter[str] = Counter()
     for row in map(layout.row, cases):
         writer.writerow(map(_cell, row))

@@ -11,25 +11,28 @@ from pydantic import BaseModel, Field
 from pathcoder.corpus.labels import Task
 from pathcoder.deploy.coded import Unit
 from pathcoder.deploy.drift import Reference
-from pathcoder.deploy.stored import Kind, Stored, read_part
 from pathcoder.evaluate.abstention import AbstainSettings, Cutoff
+from pathcoder.learners.state import ModelState
 from pathcoder.methods.catalog import Method
 from pathcoder.nn.settings import ModelSettings
 from pathcoder.support.errors import InputError
 from pathcoder.support.files import atomic_folder
 from pathcoder.support.hashing import file_digest
+from pathcoder.support.hdf5 import Format
 from pathcoder.support.records import read_record
 from pathcoder.text.tokenizer import Tokenizer
 
-MODEL_VERSION = 1
+MODEL_VERSION = 2
+PART = Format("part", version=2, remedy="copy the model again")
 SPEC, CARD = "model.json", "card.md"
 
 #: It is also a file's name, so it must not lead out of the folder.
 _PartName = Annotated[str, Field(pattern=r"^[\w-]+$")]
 
 
-class PartSpec(BaseModel):
-    kind: Kind
+class PredictorSpec(BaseModel):
+    #: Its learner's name.
+    kind: str
     #: The tasks that it answers, and the parts whose outputs it reads.
     tasks: tuple[Task, ...]
     inputs: tuple[str, ...]
@@ -76,7 +79,7 @@ class ModelSpec(BaseModel):
     network: ModelSettings
     origin: Origin
     #: Each after those that it reads.
-    parts: dict[_PartName, PartSpec]
+    parts: dict[_PartName, PredictorSpec]
     tasks: dict[Task, TaskSpec]
     abstain: AbstainSettings
     #: Rows that the training run set aside, or a sample that was given to `calibrate`.
@@ -96,8 +99,9 @@ class SavedModel:
             raise InputError(f"{path}: has no {SPEC}; give the RUN/model that a deploy job wrote")
         self.spec = spec
 
-    def part(self, name: str) -> Stored:
-        return read_part(self._checked(name))
+    def part(self, name: str) -> ModelState:
+        with PART.open(self._checked(name)) as file:
+            return ModelState.read(file)
 
     def require_outside(self, output: Path) -> None:
         if output.resolve().is_relative_to(self.path.resolve()):
@@ -112,6 +116,11 @@ class SavedModel:
         if file_digest(path) != self.spec.parts[name].sha256:
             raise InputError(f"{path}: is damaged, or belongs to another model; copy the model again")
         return path
+
+
+def write_part(path: Path, state: ModelState) -> None:
+    with PART.create(path) as file:
+        state.write(file)
 
 
 def part_file(folder: Path, name: str) -> Path:

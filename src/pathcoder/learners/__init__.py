@@ -1,1 +1,28 @@
-"""The contract between a kind of model and the rest of the suite, and the built-in kinds."""
+"""The contract between a kind of model and the rest of the suite, and the built-in kinds.
+
+A plug-in needs only the names here. `docs/development.md` shows one.
+"""
+
+from pathcoder.learners.context import FitContext, Position, Snapshot
+from pathcoder.learners.learner import Cost, Learner, MemberSpec, Size
+from pathcoder.learners.predictor import Evidence, MemberScores, Output, Predictor, Reports, Runtime
+from pathcoder.learners.state import ModelState
+from pathcoder.support.settings import Settings
+
+__all__ = [
+    "Cost",
+    "Evidence",
+    "FitContext",
+    "Learner",
+    "MemberScores",
+    "MemberSpec",
+    "ModelState",
+    "Output",
+    "Position",
+    "Predictor",
+    "Reports",
+    "Runtime",
+    "Settings",
+    "Size",
+    "Snapshot",
+]

@@ -1,18 +1,17 @@
 """What a method is, and the built-in ones. A job file can define more in the same terms."""
 
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
 from pathcoder.corpus.cohort import Ages
-from pathcoder.learners.blend.model import BlendSettings
-from pathcoder.learners.blend.term_evidence import MatchSettings
-from pathcoder.learners.linear.svm import TF_IDF, LinearSettings
-from pathcoder.methods.combine import Combine
-from pathcoder.methods.phases import ImbalanceSettings, Phase, Stage
-from pathcoder.nn.settings import AidSettings
-from pathcoder.support.errors import suggest
-from pathcoder.support.settings import Settings
+from pathcoder.learners.learner import Feature, Learner
+from pathcoder.learners.linear.svm import TF_IDF
+from pathcoder.learners.registry import LearnerTables, find_learner, learner_names
+from pathcoder.learners.targets import Stage
+from pathcoder.methods.combine import POOLING, Combine
+from pathcoder.methods.phases import ImbalanceSettings, Phase
+from pathcoder.support.errors import InputError, suggest
 
 #: The method that all others are compared with, and its like in the childhood study.
 BASELINE, CHILDHOOD_BASELINE = "cnn", "direct"
@@ -21,64 +20,95 @@ WITHOUT_TERMS = (
 )
 
 
-class Method(Settings):
+class Method(LearnerTables):
     """A `[method.NAME]` table of a job: what learns, through which phases, and how the learners answer.
 
     The key `like` names a built-in method whose settings the table starts from.
     """
 
+    learner: str = "textcnn"
     phases: tuple[Phase, ...] = Field(default=(Phase(),), min_length=1)
-    #: "first" trains one network, and the others an ensemble. "stack" trains an MLP on the members' outputs, and
-    #: "blend" weighs them with a linear model and the codes' names.
+    #: "first" trains one member, and the others an ensemble. "stack" is the learner "stacker".
     combine: Combine = "first"
     #: The ensemble's size, in place of the job's.
     members: PositiveInt | None = None
     #: Whose reports it trains on; see `[childhood]`.
     ages: Ages = "all"
-    #: For the task iccc: learn subsite, histology and behavior in one network, and recode its answers.
+    #: For the task iccc: learn subsite, histology and behavior in one TextCNN, and recode its answers.
     recode: bool = False
-    #: One network has a head for each of the job's tasks.
+    #: One member has a head for each of the job's tasks.
     multitask: bool = False
-    learner: Literal["textcnn", "linear"] = "textcnn"
     #: The method whose outputs it learns from besides the labels, softened by `temperature`.
     teacher: str | None = None
     temperature: float = Field(default=2.0, ge=1)
 
-    aids: AidSettings = AidSettings()
-    linear: LinearSettings = LinearSettings()
-    blend: BlendSettings = BlendSettings()
-    match: MatchSettings = MatchSettings()
-
     @model_validator(mode="before")
     @classmethod
     def _starts_from_its_like(cls, table: Any) -> Any:
-        if not isinstance(table, dict) or "like" not in table:
+        if not isinstance(table, dict):
             return table
-        own = dict(table)
+        own = _with_present_names(table)
+        # A missing plug-in is the cause of its table's being unknown, so it is named first.
+        find_learner(str(own.get("learner", "textcnn")))
+        if (combiner := _combiner(str(own.get("combine", "first")))) and combiner not in learner_names():
+            choices = suggest(combiner, ["first", *POOLING, "stack", "blend"])
+            raise InputError(f"combine: the learner {combiner!r} is not installed; install its package; {choices}")
+        if "like" not in own:
+            return own
         if (like := str(own.pop("like"))) not in METHODS:
             raise ValueError(f"like: there is no built-in method {like!r}; {suggest(like, METHODS)}")
-        base = METHODS[like].model_dump()
-        return base | {
-            key: base[key] | value if isinstance(value, dict) and isinstance(base.get(key), dict) else value
-            for key, value in own.items()
-        }
+        return _over(METHODS[like].model_dump(), own)
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
-        plain = self.phases == (Phase(),) and not self.recode
-        if self.learner == "linear" and not (
-            plain and self.combine == "first" and not self.multitask and not self.teacher
-        ):
-            raise ValueError("a linear learner is one model of one task; give it only ages and a linear table")
-        if (self.multitask or self.teacher or self.combine == "blend") and not plain:
-            raise ValueError("multitask, teacher and a blend each train on all the rows; remove phases and recode")
-        if self.multitask and (self.teacher or self.combine == "stack"):
-            raise ValueError("a student or a stacker has one task; remove multitask")
+        asked: dict[Feature, object] = {"phases": self.phases != (Phase(),), "multitask": self.multitask}
+        asked |= {"teacher": self.teacher, "ensemble": self.combine != "first"}
+        first, *combiners = self.learners
+        for learner in self.learners:
+            if ("members" in learner.reads) != (learner in combiners):
+                key = "learner" if learner in combiners else "combine"
+                raise ValueError(f"{learner.name!r} belongs under the key {key}; move it there")
+            for feature, wanted in asked.items():
+                if wanted and feature not in learner.supports and (learner is first or feature != "ensemble"):
+                    key = "combine" if feature == "ensemble" else feature
+                    raise ValueError(f"the learner {learner.name!r} does not support {feature}; remove {key}")
+        if self.recode and (self.learner != "textcnn" or self.combine == "blend"):
+            raise ValueError("recode is for TextCNNs, alone, pooled or stacked; remove it")
+        if (self.multitask or self.teacher) and asked["phases"]:
+            raise ValueError("multitask and teacher each train on all the rows; remove phases")
+        if self.multitask and self.teacher:
+            raise ValueError("a student has one task; remove multitask")
         return self
+
+    def __eq__(self, other: object) -> bool:
+        """A key that is given its default changes nothing."""
+        return isinstance(other, Method) and self._resolved() == other._resolved()
+
+    def _resolved(self) -> tuple[object, ...]:
+        return vars(self), {name: own for name in self.tables if (own := getattr(self, name).changed())}
+
+    @property
+    def learners(self) -> list[Learner[Any]]:
+        """That of its members, and then the one that combines them, if one does."""
+        return list(
+            map(find_learner, filter(None, ["recode" if self.recode else self.learner, _combiner(self.combine)]))
+        )
+
+    @property
+    def aids(self) -> Any:
+        return self.textcnn
+
+    @property
+    def match(self) -> Any:
+        return self.blend.match
 
     @property
     def uses_terms(self) -> bool:
-        return self.combine == "blend" and (self.blend.names or self.blend.short_names or self.blend.coverage)
+        return any(learner.uses_terms(self.settings(learner)) for learner in self.learners)
+
+    def with_tables(self, tables: dict[str, Any], first: bool) -> "Method":
+        """With a job's own tables for learners, whose keys come `first` or after the method's."""
+        return self.model_copy(update=_over(self.tables, tables) if first else _over(tables, self.tables))
 
     def recipes(self, classes: int, members: int, settings: ImbalanceSettings) -> list[tuple[Stage, ...]]:
         """Each member's stages, in a fold with this many classes."""
@@ -98,6 +128,24 @@ class Method(Settings):
         return recipes[:1] if self.combine == "first" else recipes
 
 
+def _combiner(combine: Combine) -> str | None:
+    return None if combine in ("first", *POOLING) else "stacker" if combine == "stack" else combine
+
+
+def _with_present_names(table: dict[str, Any]) -> dict[str, Any]:
+    """`aids` is the table `textcnn`, and `match` is `blend.match`."""
+    own = {key: value for key, value in table.items() if key not in ("aids", "match")}
+    own |= {"learner": "textcnn", "recode": True} if own.get("learner") == "recode" else {}
+    earlier = {"textcnn": table["aids"]} if "aids" in table else {}
+    return _over(earlier | ({"blend": {"match": table["match"]}} if "match" in table else {}), own)
+
+
+def _over(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """`base` with the keys of `own`, within its tables too."""
+    both = {key for key, value in own.items() if isinstance(value, dict) and isinstance(base.get(key), dict)}
+    return base | own | {key: _over(base[key], own[key]) for key in both}
+
+
 METHODS = {
     "cnn": Method(),
     "weighted": Method(phases=(Phase(weighted=True),)),
@@ -113,12 +161,10 @@ METHODS = {
     "recode-children": Method(recode=True, ages="children"),
     "direct": Method(ages="children"),
     "direct-augmented": Method(ages="augmented"),
-    "linear": Method(learner="linear", linear=TF_IDF),
+    "linear": Method.model_validate({"learner": "linear", "linear": TF_IDF}),
     "distilled": Method(teacher="average"),
-    "recommended": Method(
-        combine="blend",
-        members=2,
-        multitask=True,
-        aids=AidSettings(word_dropout=0.2, averaging=0.6, class_embeddings=True),
+    "recommended": Method.model_validate(
+        {"combine": "blend", "members": 2, "multitask": True}
+        | {"textcnn": {"word_dropout": 0.2, "averaging": 0.6, "class_embeddings": True}}
     ),
 }

@@ -1,31 +1,17 @@
 """Ways to turn members' outputs into one class for each report."""
 
 from collections.abc import Iterable
-from functools import cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from pathcoder.learners.predictor import Output, probabilities
 from pathcoder.support.arrays import Floats, Ints
 
-#: A stacker or a blend is a member of its own, and the only one that its method consults.
-Combine = Literal["first", "vote", "average", "stack", "blend"]
+#: "first", one of `POOLING`, or a learner that reads members. That is then the only member that its method consults.
+Combine = str
 #: The ways that read several members' outputs for every class.
 POOLING = ("vote", "average")
-
-
-class Output(NamedTuple):
-    """One member's output for some reports."""
-
-    #: [reports, classes], in 16 bits.
-    log_probabilities: Floats
-    #: The member's answer, which is usually the best class before rounding.
-    predicted: Ints
-
-    @classmethod
-    def of(cls, log_probabilities: Floats, predicted: Ints | None = None) -> "Output":
-        best = log_probabilities.argmax(axis=1) if predicted is None else predicted
-        return cls(np.maximum(log_probabilities, np.finfo(np.float16).min).astype("<f2"), best.astype("<i4"))
 
 
 class Prediction(NamedTuple):
@@ -67,16 +53,3 @@ class Pool:
 def combine(way: Combine, members: Iterable[Output], random: np.random.Generator | None = None) -> Prediction:
     """One method's answer."""
     return Pool(members).prediction(way, random)
-
-
-def probabilities(log_probabilities: Floats) -> Floats:
-    """In 32 bits. There are few 16-bit numbers, and looking one up is quicker than converting it."""
-    if log_probabilities.dtype != np.float16:
-        return np.exp(log_probabilities, dtype=np.float32)
-    return _exponentials().take(log_probabilities.view(np.uint16))
-
-
-@cache
-def _exponentials() -> Floats:
-    with np.errstate(all="ignore"):
-        return np.exp(np.arange(1 << 16, dtype=np.uint16).view(np.float16), dtype=np.float32)

@@ -3,9 +3,9 @@
 from typing import Literal
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import PositiveInt
 
-from pathcoder.support.arrays import Bools, Floats, Ints
+from pathcoder.learners.targets import Sampling
 from pathcoder.support.errors import InputError
 from pathcoder.support.settings import Settings
 
@@ -36,45 +36,8 @@ class ImbalanceSettings(Settings):
         return [range(part[0], part[-1] + 1) for part in np.array_split(np.arange(classes), min(members, classes))]
 
 
-class _Sampling(Settings):
-    #: Cut every class, at random, to the class size at this percentile.
-    cap_percentile: float | None = Field(default=None, gt=0, le=100)
-    #: Class c weighs max(1, ln(N / n_c)), counted over the phase's own rows.
-    weighted: bool = False
-
-
-class Phase(_Sampling):
+class Phase(Sampling):
     """A phase as a method states it, for any corpus."""
 
     #: "tail" is all but the commonest classes, and "group" is the member's own frequency group.
     classes: Literal["all", "tail", "group"] = "all"
-
-
-class Stage(_Sampling):
-    """A phase as one member of one fold runs it."""
-
-    #: Keep the classes from the first of these frequency ranks up to, but not including, the second.
-    ranks: tuple[int, int] | None = None
-
-    def covers(self, ranks: Ints) -> Bools:
-        """Which of these frequency ranks belong to the stage."""
-        first, end = self.ranks or (-np.inf, np.inf)
-        return (first <= ranks) & (ranks < end)
-
-    def select(self, labels: Ints, class_ranks: Ints, random: np.random.Generator) -> Ints:
-        """The positions in `labels` of the rows to train on."""
-        chosen = np.flatnonzero(self.covers(class_ranks[labels]))
-        if self.cap_percentile is None:
-            return chosen
-        sizes = np.bincount(labels[chosen])
-        cap = np.rint(np.percentile(sizes[sizes > 0], self.cap_percentile))
-        by_class = chosen[np.lexsort((random.random(len(chosen)), labels[chosen]))]
-        place_in_class = np.arange(len(chosen)) - (np.cumsum(sizes) - sizes)[labels[by_class]]
-        return np.sort(by_class[place_in_class < cap])
-
-    def weights(self, labels: Ints) -> Floats:
-        """The weight of each selected row, given the labels of them all."""
-        if not self.weighted:
-            return np.ones(len(labels))
-        weights: Floats = np.maximum(1, np.log(len(labels) / np.bincount(labels)[labels]))
-        return weights

@@ -1,9 +1,11 @@
 """What the trainer needs of the processes that train one model together."""
 
-from typing import Protocol
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
 
-import tensorflow as tf
+import numpy as np
 
+from pathcoder.nn.batch import PREDICT_BATCH
 from pathcoder.support.arrays import Ints
 
 
@@ -13,10 +15,10 @@ class Group(Protocol):
     rank: int
     size: int
 
-    def total(self, tensor: tf.Tensor, name: str) -> tf.Tensor:
+    def total(self, tensor: Any, name: str) -> Any:
         """The sum of the members' tensors."""
 
-    def concatenate(self, tensor: tf.Tensor, name: str) -> tf.Tensor:
+    def concatenate(self, tensor: Any, name: str) -> Any:
         """The members' tensors one after another, in rank order. Their lengths may differ, or be zero."""
 
 
@@ -24,7 +26,7 @@ class _Alone:
     rank = 0
     size = 1
 
-    def total(self, tensor: tf.Tensor, name: str) -> tf.Tensor:
+    def total(self, tensor: Any, name: str) -> Any:
         return tensor
 
     concatenate = total
@@ -36,3 +38,17 @@ ALONE: Group = _Alone()
 def share(group: Group, rows: Ints) -> slice:
     """This member's part of `rows`. It is empty for some when there are fewer rows than members."""
     return slice(len(rows) * group.rank // group.size, len(rows) * (group.rank + 1) // group.size)
+
+
+def in_batches(compute: Callable[[Ints], list[Any]], rows: Ints, group: Group) -> Iterator[tuple[slice, list[Any]]]:
+    """Consecutive slices of `rows` with the arrays that `compute` gives for them. The group shares the work."""
+    size = PREDICT_BATCH * group.size
+    for start in range(0, len(rows), size):
+        block = slice(start, min(start + size, len(rows)))
+        arrays = compute(rows[block][share(group, rows[block])])
+        yield block, [np.asarray(group.concatenate(array, f"outputs{i}")) for i, array in enumerate(arrays)]
+
+
+def pieces(rows: Ints, most: int) -> list[Ints]:
+    """`rows` in order, no more than `most` at a time. No rows are one piece."""
+    return [rows[start : start + most] for start in range(0, max(len(rows), 1), most)]

@@ -7,7 +7,8 @@ import numpy as np
 import tensorflow as tf
 
 from pathcoder.nn.graph import shared_graph
-from pathcoder.nn.network import Feed, Gradients, Network, Weights, glorot, pieces, weighted_loss
+from pathcoder.nn.group import pieces
+from pathcoder.nn.network import Feed, Gradients, Network, Weights, glorot, weighted_loss
 from pathcoder.nn.settings import Precision
 from pathcoder.support.arrays import Floats, Ints
 
@@ -44,14 +45,6 @@ class MLP(Network[Features]):
     def gradients(self, feed: Feed, precision: Precision = "float32") -> Gradients:
         gradients: Gradients = _gradients_graph(variables=self.variables, feed=feed)
         return gradients
-
-
-def stacker_features(log_probabilities: Floats) -> Floats:
-    """The members' probabilities, as the stacker reads them."""
-    features: Floats = np.exp(log_probabilities, dtype=np.float32)
-    # Products of smaller ones are subnormal, which processors compute a hundred times more slowly.
-    features[features < 1e-12] = 0
-    return features
 
 
 def _forward(weights: Weights, values: tf.Tensor, keep: tf.Tensor | None = None) -> tf.Tensor:

@@ -1,16 +1,15 @@
 """What the trainer needs of a network, and what all networks share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import tensorflow as tf
 
-from pathcoder.nn.batch import PREDICT_BATCH
 from pathcoder.nn.graph import variable
-from pathcoder.nn.group import ALONE, Group, share
+from pathcoder.nn.group import ALONE, Group, in_batches
 from pathcoder.nn.settings import Precision
 from pathcoder.support.arrays import Floats, Ints
 
@@ -92,20 +91,6 @@ class Network(ABC, Generic[Inputs]):
         """Replace the weights with ones that `get_weights` gave."""
         for name, value in self.variables.items():
             value.assign(weights[name])
-
-
-def in_batches(compute: Callable[[Ints], list[Any]], rows: Ints, group: Group) -> Iterator[tuple[slice, list[Any]]]:
-    """Consecutive slices of `rows` with the arrays that `compute` gives for them. The group shares the work."""
-    size = PREDICT_BATCH * group.size
-    for start in range(0, len(rows), size):
-        block = slice(start, min(start + size, len(rows)))
-        arrays = compute(rows[block][share(group, rows[block])])
-        yield block, [np.asarray(group.concatenate(array, f"outputs{i}")) for i, array in enumerate(arrays)]
-
-
-def pieces(rows: Ints, most: int) -> list[Ints]:
-    """`rows` in order, no more than `most` at a time. No rows are one piece."""
-    return [rows[start : start + most] for start in range(0, max(len(rows), 1), most)]
 
 
 def weighted_loss(heads: Sequence[tf.Tensor], labels: tf.Tensor, loss_weights: tf.Tensor) -> tf.Tensor:

@@ -42,8 +42,8 @@ class TrainSettings(Settings):
     precision: Precision = "float32"
 
 
-class AidSettings(Settings):
-    """A method's `aids` table: ways of training a TextCNN that are not in the published recipe."""
+class TextCnnSettings(Settings):
+    """The `textcnn` table, also called `aids`: ways of training that are not in the published recipe."""
 
     #: The share of a training report's words that are read as unknown.
     word_dropout: float = Field(default=0.0, ge=0, lt=1)
@@ -51,17 +51,3 @@ class AidSettings(Settings):
     averaging: float = Field(default=0.0, ge=0, lt=1)
     #: Start the embeddings from the classes that each word marks in the training reports.
     class_embeddings: bool = False
-
-
-class StackerSettings(Settings):
-    """The `[stacker]` table of a job: the MLP over an ensemble's outputs. It trains by the `[train]` table."""
-
-    #: The rows that train it. With "validation", a quarter of those patients decide when to stop instead.
-    rows: Literal["training", "validation"] = "training"
-    #: By default the published 4,000 and 3,000 for 7,740 inputs, and in proportion for other sizes.
-    hidden: tuple[PositiveInt, ...] | None = Field(default=None, min_length=1)
-    dropout: float = Field(default=0.5, ge=0, lt=1)
-
-    def widths(self, inputs: int, classes: int) -> list[int]:
-        """The size of every layer, from the input to the output."""
-        return [inputs, *(self.hidden or (max(round(inputs * width / 7740), 64) for width in (4000, 3000))), classes]

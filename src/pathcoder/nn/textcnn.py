@@ -11,7 +11,8 @@ from pathcoder.corpus.vocabulary import PAD
 from pathcoder.nn.batch import Batch, Texts, WordDropout
 from pathcoder.nn.convpool import Kernel
 from pathcoder.nn.graph import shared_graph
-from pathcoder.nn.network import Feed, Gradients, Network, Weights, glorot, pieces, uniform, weighted_loss
+from pathcoder.nn.group import pieces
+from pathcoder.nn.network import Feed, Gradients, Network, Weights, glorot, uniform, weighted_loss
 from pathcoder.nn.settings import ModelSettings, Precision
 from pathcoder.support.arrays import Floats, Ints
 

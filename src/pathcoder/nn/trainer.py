@@ -4,18 +4,19 @@ import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from typing import Any, Generic
 
 import numpy as np
 import tensorflow as tf
 
 from pathcoder.nn.adam import Adam
+from pathcoder.nn.examples import Epoch, Examples
 from pathcoder.nn.graph import shared_graph
 from pathcoder.nn.group import ALONE, Group, share
 from pathcoder.nn.network import Feed, Gradients, Inputs, Network
-from pathcoder.nn.settings import AidSettings, TrainSettings
-from pathcoder.support.arrays import Floats, Ints
+from pathcoder.nn.settings import TextCnnSettings, TrainSettings
+from pathcoder.support.arrays import Floats
 from pathcoder.support.errors import PathcoderError
 
 _SHUFFLE, _DROPOUT, _WORDS = 0, 1, 2
@@ -23,36 +24,6 @@ _SHUFFLE, _DROPOUT, _WORDS = 0, 1, 2
 
 class DivergedError(PathcoderError):
     """The loss is not finite. Every replica raises it at the same step."""
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Reports with a class for each head. A negative class leaves the report out of that head's loss.
-
-    For training, a third axis of `labels` and `weights` spreads a report over several classes.
-    """
-
-    rows: Ints
-    labels: Ints
-    #: Each label's weight in the training loss; by default 1.
-    weights: Floats | None = None
-
-    def take(self, positions: Ints) -> "Examples":
-        weights = None if self.weights is None else self.weights[positions]
-        return Examples(self.rows[positions], self.labels[positions], weights)
-
-
-@dataclass(frozen=True)
-class Epoch:
-    """One pass over the training rows, numbered from 1."""
-
-    number: int
-    training_loss: float
-    validation_loss: float
-
-    @classmethod
-    def of(cls, fields: Floats) -> "Epoch":
-        return cls(int(fields[0]), *fields[1:].tolist())
 
 
 class Trainer(Generic[Inputs]):
@@ -71,7 +42,7 @@ class Trainer(Generic[Inputs]):
         seed: int,
         group: Group = ALONE,
         pause: Callable[[], None] = lambda: None,
-        aids: AidSettings | None = None,
+        aids: TextCnnSettings | None = None,
     ) -> None:
         self.model = model
         self._inputs = inputs
@@ -79,7 +50,7 @@ class Trainer(Generic[Inputs]):
         self._seed = seed
         self._group = group
         self._pause = pause
-        self._aids = aids or AidSettings()
+        self._aids = aids or TextCnnSettings()
         self._optimizer = Adam(model.variables, settings)
         #: The epoch under way, and the losses of its steps so far.
         self.epoch, self.losses = 1, list[float]()
@@ -150,12 +121,10 @@ class Trainer(Generic[Inputs]):
 
     def state(self) -> Iterator[tuple[str, Any]]:
         """All that `fit` needs to go on from here, as named arrays."""
-        yield from {
-            "counts": [self.epoch, self._optimizer.steps],
-            "losses": self.losses,
-            "averaged": [self._mean_epoch],
-            "best": astuple(self._best),
-        }.items()
+        yield "counts", np.array([self.epoch, self._optimizer.steps])
+        yield "losses", np.array(self.losses)
+        yield "averaged", np.array([self._mean_epoch])
+        yield "best", np.array(astuple(self._best))
         own, mean = ("average.", "") if self._exchanged else ("", "average.")
         yield from ((f"{own}{name}", value.numpy()) for name, value in self.model.variables.items())
         yield from ((name, value.numpy()) for name, value in self._optimizer.moments.items())

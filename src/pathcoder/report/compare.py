@@ -15,6 +15,7 @@ from pathcoder.report.score_tables import coverage, score_tables
 from pathcoder.report.table import Table
 from pathcoder.report.write import Tables, finish_table
 from pathcoder.runner.folder import Manifest, RunFolder
+from pathcoder.study.job import Job
 from pathcoder.support.errors import InputError, suggest
 from pathcoder.support.files import atomic
 
@@ -56,7 +57,9 @@ def _check(folders: Sequence[Path], manifests: Sequence[Manifest]) -> None:
     first, seeds, defined = manifests[0], set(), dict[str, Method]()
     for folder, manifest in zip(folders, manifests, strict=True):
         job = manifest.job
-        differing = [key for key, value in job if key not in _FREE and value != getattr(first.job, key)]
+        differing = [
+            key for key in Job.model_fields if key not in _FREE and getattr(job, key) != getattr(first.job, key)
+        ]
         differing += [
             f"method {n}" for n in job.methods if defined.setdefault(n, job.definition(n)) != job.definition(n)
         ]

@@ -10,6 +10,7 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
+from pathcoder.corpus.labels import file_name
 from pathcoder.report import drawings
 from pathcoder.report.table import Table
 
@@ -47,7 +48,9 @@ def draw_figures(tables: Mapping[str, Table], planned: int) -> Iterator[Picture]
             if name == "accuracy_coverage" and "abstention" in tables:
                 rules = tables["abstention"].data
                 draw = partial(draw, rules=rules[rules["task"] == task])
-            yield Picture(f"{name}_{task}", caption, *_render(draw, data, f"{tables[name].title}: {task}{marks}"))
+            yield Picture(
+                f"{name}_{file_name(str(task))}", caption, *_render(draw, data, f"{tables[name].title}: {task}{marks}")
+            )
 
 
 def _render(draw: _Draw, data: pd.DataFrame, title: str) -> tuple[bytes, bytes]:

@@ -20,9 +20,9 @@ def write_predictions(folder: RunFolder, manifest: Manifest) -> None:
         writer.writerow(["report_id", "task", "method", "fold", "split", "truth", "predicted"])
         for done, result in enumerate(results, 1):
             with RESULT.open(folder.result(result.name)) as file:
-                labels = np.array(read_strings(file["labels"]), object)
+                labels = np.array(list(map(spreadsheet_text, read_strings(file["labels"]))), object)
                 for split in filter(file.__contains__, manifest.job.scored):
-                    where = result.task, result.method, spreadsheet_text(result.fold), split
+                    where = spreadsheet_text(result.task), result.method, spreadsheet_text(result.fold), split
                     rows, truth, predicted = (file[split][name][:] for name in ("rows", "truth", "predicted"))
                     columns = zip(ids[rows], labels[truth], labels[predicted], strict=True)
                     writer.writerows((report, *where, *codes) for report, *codes in columns)

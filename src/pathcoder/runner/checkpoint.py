@@ -2,15 +2,14 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel
 
 from pathcoder.cluster.farm import WorkerChannel
-from pathcoder.deploy.stored import read_state
+from pathcoder.learners.context import Position, Snapshot
+from pathcoder.learners.state import read_values, write_values
 from pathcoder.nn.group import Group
 from pathcoder.runner.events import Event
 from pathcoder.support.arrays import Floats, State
@@ -24,21 +23,6 @@ CHECKPOINT = Format("checkpoint", version=2, remedy="delete it and run the job a
 
 class Interrupted(Exception):
     """Every rank of a group raises this together, once the checkpoint is written."""
-
-
-class Position(BaseModel):
-    """How far training has got. A phase past the last means that only the outputs are left to compute."""
-
-    phase: int
-    epoch: int = 0
-    step: int = 0
-    history: list[dict[str, Any]]
-
-
-class Snapshot(NamedTuple):
-    position: Position
-    #: They come one at a time, since a copy of them all would double the memory.
-    arrays: Iterable[tuple[str, Any]]
 
 
 class Checkpoints:
@@ -74,7 +58,7 @@ class Checkpoints:
             self._saved = Position.model_validate_json(file["position"][()])
             self._start -= file.attrs["spent"]
             self._tell({"event": "resumed", **self._saved.model_dump(exclude={"history"})})
-            return self._saved, read_state(file["state"])
+            return self._saved, read_values(file["state"])
 
     def pause(self, snapshot: Callable[[], Snapshot] | None) -> None:
         """Call this between batches. Any one rank's wish to stop, or to save, holds for the group."""
@@ -98,8 +82,7 @@ class Checkpoints:
         try:
             with CHECKPOINT.create(self._path) as file:
                 file["position"], file.attrs["spent"] = snapshot.position.model_dump_json(), self.spent
-                for name, value in snapshot.arrays:
-                    file[f"state/{name}"] = value
+                write_values(file.create_group("state"), snapshot.values)
         except PathcoderError as error:
             log.warning("no checkpoint was saved: %s", error)
             return

@@ -15,11 +15,20 @@ from pathcoder.deploy.calibration import calibrated
 from pathcoder.deploy.card import write_description
 from pathcoder.deploy.coded import Answer, CodedReport, answers_of, why_uncoded
 from pathcoder.deploy.model import unknown_shares
-from pathcoder.deploy.saved import ModelSpec, Origin, PartSpec, SavedModel, TaskSpec, new_model_folder, part_file
-from pathcoder.deploy.stored import write_part
+from pathcoder.deploy.saved import (
+    ModelSpec,
+    Origin,
+    PredictorSpec,
+    SavedModel,
+    TaskSpec,
+    new_model_folder,
+    part_file,
+    write_part,
+)
 from pathcoder.evaluate.abstention import candidate_thresholds
+from pathcoder.learners.predictor import Reports
 from pathcoder.runner.folder import MEMBER, Manifest, RunFolder
-from pathcoder.runner.memberfile import predictions, read_member
+from pathcoder.runner.memberfile import head, predictions, read_member
 from pathcoder.study.design import Design
 from pathcoder.support.arrays import Ints
 from pathcoder.support.errors import InputError
@@ -43,12 +52,13 @@ def export_model(folder: RunFolder, manifest: Manifest, anew: bool = False) -> N
         files = {member.name: stack.enter_context(MEMBER.open(folder.member(member.name))) for member in members}
         parts = {}
         for member in members:
-            stored, path = read_member(folder.member(member.name), design.corpus), part_file(model, member.name)
-            write_part(path, stored)
-            words.update(stored.words)
-            inputs = () if member.is_network else member.inputs
-            parts[member.name] = PartSpec(kind=member.kind, tasks=member.heads, inputs=inputs, sha256=file_digest(path))
-        heads = {result.task: [files[name]["heads"][result.task] for name in result.members] for result in plan.results}
+            state, path = read_member(folder.member(member.name), design.corpus), part_file(model, member.name)
+            write_part(path, state)
+            words.update(state.words)
+            parts[member.name] = PredictorSpec(
+                kind=member.kind, tasks=member.heads, inputs=member.reads, sha256=file_digest(path)
+            )
+        heads = {result.task: [head(files[name], result.task) for name in result.members] for result in plan.results}
         spec = ModelSpec(
             method=method,
             definition=job.definition(method),
@@ -60,7 +70,7 @@ def export_model(folder: RunFolder, manifest: Manifest, anew: bool = False) -> N
             abstain=job.abstain,
             calibrated_on="calibration" if job.abstain.accuracy else "validation",
         )
-        write_description(model, calibrated(spec, _cases(spec, design, heads, words)))
+        write_description(model, calibrated(spec, _coded(spec, design, heads, words)))
     log.info("the model is %s", folder.model)
 
 
@@ -77,7 +87,7 @@ def _is_exported(folder: RunFolder, manifest: Manifest, names: set[str]) -> bool
 
 def _task(design: Design, heads: list[h5py.Group], names: tuple[str, ...]) -> TaskSpec:
     way = design.job.definition(design.job.methods[0]).combine
-    confidences = [prediction.confidence for _, prediction in predictions([head["validation"] for head in heads], way)]
+    confidences = [prediction.confidence for _, prediction in predictions([own["validation"] for own in heads], way)]
     candidates = candidate_thresholds(np.concatenate(confidences))
     return TaskSpec(classes=read_strings(heads[0]["classes"]), parts=names, candidates=candidates)
 
@@ -101,7 +111,7 @@ def _origin(manifest: Manifest, design: Design) -> Origin:
     )
 
 
-def _cases(
+def _coded(
     spec: ModelSpec, design: Design, heads: dict[Task, list[h5py.Group]], words: set[str]
 ) -> Iterator[CodedReport]:
     """The rows to calibrate on, as `Model.cases` would give them, but with answers only where there are labels."""
@@ -117,7 +127,7 @@ def _cases(
     rows: Ints = np.array(sorted(answers), np.int64)
     reports, patients, tumors = map(corpus.ids, ("report_id", "patient_id", "tumor_id"))
     registries, lengths = corpus.column("registry"), np.diff(corpus.offsets)
-    for row, unknown in zip(rows.tolist(), unknown_shares(corpus, rows, words).tolist(), strict=True):
+    for row, unknown in zip(rows.tolist(), unknown_shares(Reports(corpus, rows), words).tolist(), strict=True):
         registry = None if registries.codes[row] == MISSING else registries.values[registries.codes[row]]
         truth = {task: design.labels(task).values[design.labels(task).codes[row]] for task in answers[row]}
         reason = why_uncoded(int(lengths[row]), unknown)

@@ -21,8 +21,8 @@ from pathcoder.support.records import read_record
 
 log = logging.getLogger(__name__)
 
-RUN_VERSION = 3
-MEMBER = Format("member", version=3, remedy="delete it and run the job again")
+RUN_VERSION = 4
+MEMBER = Format("member", version=4, remedy="delete it and run the job again")
 RESULT = Format("result", version=2, remedy="delete it and run `pathcoder gather`")
 
 

@@ -8,7 +8,7 @@ from functools import cache
 import h5py
 import numpy as np
 
-from pathcoder.corpus.labels import Task, task_labels
+from pathcoder.corpus.labels import Task
 from pathcoder.corpus.store import Column, Corpus
 from pathcoder.corpus.task_data import PREDICTED
 from pathcoder.evaluate.metrics import f1_scores
@@ -16,7 +16,8 @@ from pathcoder.methods.combine import POOLING, Combine
 from pathcoder.runner.events import append_event
 from pathcoder.runner.export import export_model
 from pathcoder.runner.folder import MEMBER, RESULT, Manifest, RunFolder, keep_if_whole
-from pathcoder.runner.memberfile import own_answers, pools
+from pathcoder.runner.memberfile import head, own_answers, pools
+from pathcoder.study.design import job_labels
 from pathcoder.study.plan import Result
 from pathcoder.support.arrays import Floats, Ints
 from pathcoder.support.hashing import derive_seed
@@ -55,13 +56,13 @@ def gather_results(folder: RunFolder) -> int:
 def _gather_all(folder: RunFolder, manifest: Manifest, results: list[Result]) -> None:
     """Methods with the same members, such as a vote and an average, share one reading of them."""
     corpus, done = folder.open_corpus(manifest), 0
-    labels = {task: task_labels(corpus, task) for task in manifest.job.tasks}
+    labels = job_labels(manifest.job, corpus)
     alike: dict[tuple[Task, tuple[str, ...]], list[Result]] = defaultdict(list)
     for result in results:
         alike[result.task, result.members].append(result)
     with progress("gather", len(results)) as update:
         for (task, _), own in alike.items():
-            _gather(folder, manifest, corpus, own, labels[task])
+            _gather(folder, manifest, corpus, own, labels(task))
             done += len(own)
             update(done, f"{done}/{len(results)} results")
 
@@ -73,7 +74,7 @@ def _gather(folder: RunFolder, manifest: Manifest, corpus: Corpus, results: list
         files = {
             m.name: stack.enter_context(MEMBER.open(folder.member(m.name))) for m in manifest.plan.networks(*names)
         }
-        heads = [files[name]["heads"][task] for name in names]
+        heads = [head(files[name], task) for name in names]
         codes = read_strings(heads[0]["classes"])
         labels = labels.including(codes)
         classes = np.searchsorted(labels.values, codes)
@@ -92,7 +93,7 @@ def _gather(folder: RunFolder, manifest: Manifest, corpus: Corpus, results: list
         ways = [job.definition(result.method).combine for result in results]
         # A part may be empty: k folds hold nothing out, and a registry may lack this task's labels.
         for part in filter(heads[0].__contains__, PREDICTED):
-            members = [head[part] for head in heads]
+            members = [own[part] for own in heads]
             rows = members[0]["rows"][:]
             truth, patients = labels.codes[rows].astype("<i4"), corpus.patient_keys[rows]
             scores = [f1_scores(truth, classes[member["predicted"][:]]) for member in members]

@@ -1,4 +1,4 @@
-"""A member's file: a trained network with its outputs. `docs/formats.md` gives the layout."""
+"""A member's file: a fitted model with its outputs. `docs/formats.md` gives the layout."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -9,11 +9,11 @@ import h5py
 import numpy as np
 
 from pathcoder.corpus.labels import Task
-from pathcoder.corpus.store import MISSING, Corpus
+from pathcoder.corpus.store import Corpus
 from pathcoder.corpus.task_data import PREDICTED, TaskData
-from pathcoder.corpus.vocabulary import Vocabulary
-from pathcoder.deploy.stored import Stored, read_state, write_state
-from pathcoder.methods.combine import Combine, Output, Pool, Prediction, probabilities
+from pathcoder.learners.predictor import Output, probabilities
+from pathcoder.learners.state import ModelState, hdf5_name, write_values
+from pathcoder.methods.combine import Combine, Pool, Prediction
 from pathcoder.runner.events import Event
 from pathcoder.runner.folder import MEMBER
 from pathcoder.study.plan import TOP, Member
@@ -31,7 +31,7 @@ def write_output(file: h5py.File, task: Task, part: str, wanted: Ints, rows: Int
     if (kept := np.isin(rows, wanted[first:end])).any():
         scores = output._asdict() if file.attrs["full_outputs"] else _likeliest(output)
         for key, values in (("rows", rows.astype("<i8")), *scores.items()):
-            dataset = file.require_dataset(f"heads/{task}/{part}/{key}", (len(wanted), *values.shape[1:]), values.dtype)
+            dataset = head(file, task).require_dataset(f"{part}/{key}", (len(wanted), *values.shape[1:]), values.dtype)
             dataset[first : first + kept.sum()] = values[kept]
 
 
@@ -48,30 +48,26 @@ def _likeliest(output: Output) -> dict[str, Any]:
 
 def write_context(file: h5py.File, task: Task, data: TaskData, unknown_rate: Callable[[Ints], float]) -> None:
     """What a report needs to know of the network's training rows and vocabulary."""
-    head = file.require_group(f"heads/{task}")
-    write_state(head, {"classes": data.codes, "training_counts": data.counts("train"), "frequency_ranks": data.ranks})
-    for part in filter(head.__contains__, PREDICTED):
-        head[part].attrs["unknown_word_rate"] = unknown_rate(data.rows(part))
+    own, counts = head(file, task), data.counts("train")
+    write_values(own, [("classes", data.codes), ("training_counts", counts), ("frequency_ranks", data.ranks)])
+    for part in filter(own.__contains__, PREDICTED):
+        own[part].attrs["unknown_word_rate"] = unknown_rate(data.rows(part))
 
 
-def write_network(file: h5py.File, stored: Stored, vocabulary: Vocabulary, history: list[dict[str, Any]]) -> None:
-    file["history"] = json.dumps(history)
-    file["vocabulary"] = vocabulary.words
-    if stored.kind not in ("textcnn", "recode") or MISSING in vocabulary.words:  # else the corpus has them
-        write_state(file, {"words": stored.words})
-    write_state(file.create_group("classes", track_order=True), dict(stored.classes.items()))
-    write_state(file.create_group("weights"), stored.state)
-
-
-def read_member(path: Path, corpus: Corpus) -> Stored:
+def read_member(path: Path, corpus: Corpus) -> ModelState:
     with MEMBER.open(path) as file:
         member = Member.model_validate_json(file.attrs["member"])
-        if file.attrs["format_version"] == 1:
-            classes = {member.task: read_strings(file["heads"][member.task]["classes"])}
-        else:
-            classes = {task: read_strings(codes) for task, codes in file["classes"].items()}
-        words = read_strings(file["words"]) if "words" in file else [corpus.words[i] for i in file["vocabulary"][:]]
-        return Stored(member.kind, classes, words, read_state(file["weights"]))
+        lacking: dict[str, Any] = {"learner": member.kind}
+        if "classes" not in file:  # version 1
+            lacking["classes"] = {member.task: read_strings(head(file, member.task)["classes"])}
+        if "words" not in file:  # up to version 3
+            lacking["words"] = [corpus.words[i] for i in file["vocabulary"][:]]
+        return ModelState.read(file, **lacking)
+
+
+def head(file: h5py.File, task: Task) -> h5py.Group:
+    """A member's outputs for one task."""
+    return file.require_group(f"heads/{hdf5_name(task)}")
 
 
 def read_training(path: Path) -> tuple[Event, list[dict[str, Any]]]:

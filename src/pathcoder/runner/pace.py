@@ -11,11 +11,11 @@ from pathcoder.cluster.placement import place
 from pathcoder.cluster.world import World
 from pathcoder.corpus.store import Corpus
 from pathcoder.corpus.vocabulary import build_vocabulary
+from pathcoder.learners.targets import examples
 from pathcoder.nn.batch import PREDICT_BATCH, Texts
 from pathcoder.nn.device import claim_device
 from pathcoder.nn.textcnn import TextCNN
 from pathcoder.nn.trainer import Trainer
-from pathcoder.runner.learn_textcnn import examples
 from pathcoder.study.design import Design
 from pathcoder.study.estimate import Pace
 from pathcoder.study.job import Job
@@ -49,4 +49,5 @@ def measure_pace(job: Job, corpus: Corpus, member: Member) -> Pace:
     train = seconds_a_token(lambda batch: trainer.step(training.take(batch)), job.train.batch)
     predict = seconds_a_token(lambda batch: network.log_probabilities(texts, training.rows[batch]), PREDICT_BATCH)
     resident, mapped = map(int, Path("/proc/self/statm").read_text().split()[1:3])
-    return Pace(device.name, train, predict, vocabulary.size, (resident - mapped) * resource.getpagesize())
+    own = 3 * 4 * job.model.weight_count(vocabulary.size, len(data.classes))  # the weights and Adam's two moments
+    return Pace(device.name, train, predict, vocabulary.size, (resident - mapped) * resource.getpagesize() - own)

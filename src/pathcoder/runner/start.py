@@ -88,7 +88,9 @@ def corpus_path(job: Job, folder: RunFolder) -> Path:
     if job.corpus:
         return job.corpus
     source = (
-        (job.read.changed(), [GENERATOR, job.synthetic.identity]) if job.synthetic else identity(job.reports, job.read)
+        (job.read.changed(), [GENERATOR, job.synthetic.identity])
+        if job.synthetic
+        else identity(job.reports, job.reading)
     )
     return folder.corpus(digest(CORPUS.version, Tokenizer().model_dump(), *source)[:16])
 
@@ -98,7 +100,7 @@ def obtain_corpus(job: Job, path: Path) -> Corpus:
     if job.synthetic and not path.exists():
         write_corpus(synthetic_reports(job.synthetic), path)
     elif job.reports and not path.exists():
-        prepare_corpus(job.reports, path, job.read)
+        prepare_corpus(job.reports, path, job.reading)
     return Corpus(path)
 
 

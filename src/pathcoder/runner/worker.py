@@ -1,9 +1,12 @@
-"""Training one member, scoring its fold's rows with it, and storing both."""
+"""Fitting one member, scoring its fold's rows with it, and storing both."""
 
+import json
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import lru_cache, partial
+from typing import Any
 
 import h5py
 from threadpoolctl import threadpool_limits
@@ -12,20 +15,22 @@ from pathcoder.corpus.cohort import Ages
 from pathcoder.corpus.labels import Task
 from pathcoder.corpus.task_data import PREDICTED, TaskData, union
 from pathcoder.corpus.vocabulary import Vocabulary, build_vocabulary
-from pathcoder.methods.combine import Output
+from pathcoder.deploy.saved import SavedModel
+from pathcoder.learners.context import FitContext
+from pathcoder.learners.graph import ModelGraph, Node, load_node
+from pathcoder.learners.predictor import Output, Runtime
+from pathcoder.learners.state import ModelState
 from pathcoder.nn.device import Device
-from pathcoder.nn.group import Group
-from pathcoder.nn.network import in_batches
+from pathcoder.nn.group import Group, in_batches
 from pathcoder.runner import memberfile
-from pathcoder.runner.apprentice import Apprentice, Trained
 from pathcoder.runner.checkpoint import Checkpoints
 from pathcoder.runner.events import Event
 from pathcoder.runner.folder import MEMBER, Manifest, RunFolder
-from pathcoder.runner.learn_blend import learn_blend, learn_linear
-from pathcoder.runner.learn_stacker import learn_stacker
-from pathcoder.runner.learn_textcnn import learn_textcnn
 from pathcoder.study.design import Design
 from pathcoder.study.plan import Member
+from pathcoder.support.arrays import Ints
+from pathcoder.support.errors import PathcoderError
+from pathcoder.support.hashing import derive_seed
 
 
 class Worker:
@@ -34,67 +39,104 @@ class Worker:
     def __init__(self, folder: RunFolder, manifest: Manifest, device: Device, group: Group, threads: int = 1) -> None:
         self._folder, self._plan, self._device, self._group = folder, manifest.plan, device, group
         self._design, self._threads = Design(manifest.job, folder.open_corpus(manifest)), threads
+        self._runtime = Runtime(manifest.job.model, lambda: device)
         self._vocabulary = lru_cache(1)(self._build_vocabulary)  # an ensemble's members come one after another
 
     def train(self, member: Member, checkpoints: Checkpoints, tell: Callable[[Event], None]) -> Event:
-        """Returns a summary of the training. A network that was trained to answer alone, and has now joined an
+        """Returns a summary of the training. A member that was trained to answer alone, and has now joined an
         ensemble, only scores its rows again."""
-        group, path = self._group, self._folder.member(member.name)
-        job, corpus = self._design.job, self._design.corpus
-        vocabulary = partial(self._vocabulary, member.fold, member.ages)
-        apprentice = Apprentice(
-            member, self._design, self._plan, self._folder, self._device.kernel, group, checkpoints, tell, vocabulary
-        )
+        job, path = self._design.job, self._folder.member(member.name)
         earlier = memberfile.read_training(path) if path.exists() and not self._folder.is_trained(member) else None
         with ExitStack() as stack:
             stack.enter_context(threadpool_limits(1, "blas"))  # more would change the order of sums
-            if earlier:
-                trained = apprentice.trained(apprentice.input(member.name), vocabulary(member.heads))
-            elif member.kind == "stacker":
-                # The file has no name, so not even a kill leaves it behind.
-                trained = learn_stacker(apprentice, stack.enter_context(tempfile.TemporaryFile(dir=self._folder.path)))
-            else:
-                trained = {"linear": learn_linear, "blend": learn_blend}.get(member.kind, learn_textcnn)(apprentice)
-            file = stack.enter_context(MEMBER.create(path)) if group.rank == 0 else None
+            context = self._context(member, checkpoints, tell, stack)
+            # A learner that cannot be fine-tuned stays as it is.
+            kept = None if "fine-tuning" in member.learner.supports else context.base
+            kept = self._state(member.name) if earlier else kept
+            node = load_node(kept, self._runtime, member.reads) if kept else self._fit(member, context)
+            classes = {task: list(codes) for task, codes in node.predictor.classes.items()}
+            data = {task: context.data(task).knowing(classes.get(task, ())) for task in member.heads}
+            if classes != {task: own.codes for task, own in data.items()}:
+                raise PathcoderError(f"the learner {member.kind!r} lacks a task's sorted classes; tell its author")
+            file = stack.enter_context(MEMBER.create(path)) if self._group.rank == 0 else None
             if file is not None:
                 file.attrs["full_outputs"] = member.full_outputs
-            data = {task: apprentice.data(task).knowing(codes) for task, codes in trained.classes.items()}
-            self._write_outputs(file, trained, data, apprentice.pause)
-            summary, history = earlier or (self._summary(apprentice), apprentice.history)
+            self._write_outputs(file, member.name, node, data, context)
+            summary, history = earlier or (self._summary(context, checkpoints), context.history)
             if file is not None:
                 file.attrs.update(summary, member=member.model_dump_json(), job=job.model_dump_json())
-                unknown = partial(trained.vocabulary.unknown_rate, corpus, max_tokens=job.model.max_tokens)
+                file["history"] = json.dumps(history)
+                unknown = partial(context.vocabulary.unknown_rate, context.corpus, max_tokens=job.model.max_tokens)
                 for task, own in data.items():
                     memberfile.write_context(file, task, own, unknown)
-                memberfile.write_network(file, trained.stored, trained.vocabulary, history)
+                state = kept or replace(node.predictor.state(), learner=member.kind, version=member.learner.version)
+                state.write(file)
         return summary
 
-    def _summary(self, apprentice: Apprentice) -> Event:
-        seconds, busy = apprentice.checkpoints.spent
-        summary: Event = {
-            "group_size": self._group.size,
-            "device": self._device.name,
-            "seconds": round(seconds, 3),
-            "device_seconds": round(busy * self._group.size, 3),
-        }
-        if apprentice.history:
-            summary |= {"epochs": apprentice.history[-1]["number"], "best_epoch": apprentice.best.number}
-            summary["validation_loss"] = apprentice.best.validation_loss
+    def _context(
+        self, member: Member, checkpoints: Checkpoints, tell: Callable[[Event], None], stack: ExitStack
+    ) -> FitContext[Any]:
+        design, job = self._design, self._design.job
+        return FitContext(
+            spec=job.member_spec(member.method, member.learner, member.heads, self._plan.terms),
+            corpus=design.corpus,
+            fold=design.fold(member.fold, member.ages),
+            labels=design.labels,
+            stages=member.stages,
+            seed=partial(derive_seed, job.seed, member.fold, member.task, member.index),
+            vocabulary=self._vocabulary(member.fold, member.ages, member.heads),
+            base=SavedModel(job.start_from).part(member.start) if job.start_from and member.start else None,
+            inputs=member.reads,
+            teachers=() if member.reads else member.inputs,
+            temperature=job.definition(member.method).temperature,
+            graph=self._graph,
+            # The file has no name, so not even a kill leaves it behind.
+            scratch=lambda: stack.enter_context(tempfile.TemporaryFile(dir=self._folder.path)),
+            runtime=self._runtime,
+            group=self._group,
+            checkpoints=checkpoints,
+            tell=tell,
+        )
+
+    @staticmethod
+    def _fit(member: Member, context: FitContext[Any]) -> Node:
+        predictor = member.learner.fit(context)
+        return Node(member.kind, predictor, () if predictor.has_inputs else member.reads)
+
+    def _state(self, name: str) -> ModelState:
+        return memberfile.read_member(self._folder.member(name), self._design.corpus)
+
+    def _graph(self, names: Sequence[str]) -> ModelGraph:
+        members = self._plan.networks(*names, teachers=False)
+        return ModelGraph({own.name: load_node(self._state(own.name), self._runtime, own.reads) for own in members})
+
+    def _summary(self, context: FitContext[Any], checkpoints: Checkpoints) -> Event:
+        seconds, busy = checkpoints.spent
+        summary: Event = {"group_size": self._group.size, "device": self._device.name, "seconds": round(seconds, 3)}
+        summary["device_seconds"] = round(busy * self._group.size, 3)
+        if context.history and context.best:
+            summary |= {"epochs": context.history[-1]["number"], "best_epoch": context.best.number}
+            summary["validation_loss"] = context.best.validation_loss
         return summary
 
     def _write_outputs(
-        self, file: h5py.File | None, trained: Trained, data: dict[Task, TaskData], pause: Callable[[], None]
+        self, file: h5py.File | None, name: str, node: Node, data: dict[Task, TaskData], context: FitContext[Any]
     ) -> None:
         """A rank without a file only does its share of the computing."""
-        for part in PREDICTED:
-            own = {task: head.rows(part) for task, head in data.items()}
+        graph = ModelGraph(self._graph(node.inputs) | {name: node})
+
+        def score(rows: Ints) -> list[Any]:
+            outputs = graph.score(context.reports(rows))[name].outputs
+            return [array for task in data for array in outputs[task]]
+
+        for split in PREDICTED:
+            own = {task: head.rows(split) for task, head in data.items()}
             rows = union(own.values())
-            batches = in_batches(lambda some: [a for o in trained.score(some).values() for a in o], rows, self._group)
-            for block, arrays in batches:
-                pause()
+            for block, arrays in in_batches(score, rows, self._group):
+                context.pause()
                 for task, output in zip(own, map(Output, arrays[::2], arrays[1::2]), strict=True):
                     if file is not None:
-                        memberfile.write_output(file, task, part, own[task], rows[block], output)
+                        memberfile.write_output(file, task, split, own[task], rows[block], output)
 
     def _build_vocabulary(self, fold: str, ages: Ages, tasks: tuple[Task, ...]) -> Vocabulary:
         job = self._design.job

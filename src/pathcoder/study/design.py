@@ -1,16 +1,24 @@
 """Which reports a job's models learn from and are scored on."""
 
+from collections.abc import Callable
 from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
 from pathcoder.corpus.cohort import Ages, Cohort
-from pathcoder.corpus.labels import Task, needed_columns, task_labels
+from pathcoder.corpus.labels import CODING_TASKS, Task, require_classes, task_labels
 from pathcoder.corpus.splits import Fold, Splitter
 from pathcoder.corpus.store import MISSING, Column, Corpus
 from pathcoder.corpus.task_data import TaskData
+from pathcoder.deploy.saved import SavedModel
 from pathcoder.study.job import Job
 from pathcoder.support.errors import InputError
+
+
+def job_labels(job: Job, corpus: Corpus) -> Callable[[Task], Column]:
+    """Each task's labels. In fine-tuning, a class is spelled as the first model has it."""
+    known = SavedModel(job.start_from).spec.tasks if job.start_from and set(job.tasks) - set(CODING_TASKS) else {}
+    return cache(lambda task: task_labels(corpus, task, known[task].classes if task in known else ()))
 
 
 class Design:
@@ -18,10 +26,9 @@ class Design:
 
     def __init__(self, job: Job, corpus: Corpus) -> None:
         self.job, self.corpus = job, corpus
-        self.labels = cache(lambda task: task_labels(corpus, task))
+        self.labels = job_labels(job, corpus)
         for task in job.tasks:
-            if not self.labels(task).values:
-                raise InputError(f"tasks: no report has a {task}; add {needed_columns(task)}, or drop the task")
+            require_classes(corpus, task, self.labels(task))
         if job.study == "deploy" and job.split.unit == "report" and corpus.has_patients:
             raise InputError("split.unit: a model's thresholds need patients whom it did not train on; remove the key")
         strata = self._children_by_subgroup() if job.for_children else None

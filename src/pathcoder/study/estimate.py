@@ -1,10 +1,10 @@
 """What a plan will cost, from its sizes and a pace that is either measured or assumed."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 from pathcoder.corpus.store import Corpus
 from pathcoder.corpus.vocabulary import RESERVED
+from pathcoder.learners.learner import Cost, Size
 from pathcoder.study.job import Job
 from pathcoder.study.plan import SCRATCH_BYTES, TOP, Member
 
@@ -13,9 +13,9 @@ _OPERATIONS_A_SECOND = 75e9
 _PREDICTION_SHARE = 0.4  # of the time that training takes for a token
 _DISTINCT_SHARE = 0.12  # of a batch's tokens
 _EPOCHS_TO_BEST = 8
-_LINEAR_SECONDS = 1e-6  # for a token, in a linear model or a blend
-_RUNTIME_BYTES = 900e6  # Python, TensorFlow and Numba
+_RUNTIME_BYTES = 900_000_000  # Python, TensorFlow and Numba
 _FILE_BYTES = 32_000  # a member's or a result's names, attributes and structure
+_WORD_BYTES = 44
 _RESULT_BYTES = 28  # for a report
 
 
@@ -28,8 +28,8 @@ class Pace:
     train: float
     predict: float
     vocabulary: int
-    #: While it trains, besides the corpus and the copies of its best weights.
-    memory_bytes: int
+    #: The memory that a rank takes besides the corpus and its member.
+    runtime_bytes: int
 
 
 @dataclass(frozen=True)
@@ -51,40 +51,40 @@ class Estimate:
     scratch_bytes: int = 0
 
 
-def estimate(job: Job, corpus: Corpus, members: list[Member], pace: Pace | None = None) -> Estimate:
+def assumed_pace(job: Job, corpus: Corpus) -> Pace:
+    train, words = _operations(job) / _OPERATIONS_A_SECOND, min(corpus.word_count, job.vocabulary.max_words)
+    return Pace("CPU", train, train * _PREDICTION_SHARE, RESERVED + words, _RUNTIME_BYTES)
+
+
+def member_cost(job: Job, member: Member, pace: Pace) -> Cost:
+    # Validation follows each epoch, and the outputs follow the last.
+    share = _epochs(job) * job.split.validation + member.predicted_reports / member.training_reports
+    sizes = member.classes, pace.vocabulary, len(member.reads), _epochs(job), member.training_reports
+    scored = member.predicted_reports, share * member.training_tokens
+    size = Size(*sizes, member.training_tokens, *scored, pace.train, pace.predict, _operations(job) / pace.train)
+    cost = member.learner.cost(job.member_spec(member.method, member.learner, member.heads, {}), size)
+    teachers = len(member.inputs) - len(member.reads)
+    return cost._replace(seconds=cost.seconds + teachers * member.training_tokens * pace.predict)
+
+
+def estimate(job: Job, members: list[Member], pace: Pace) -> Estimate:
     """The cost of training `members`."""
-    model, epochs = job.model, min(job.train.max_epochs, _EPOCHS_TO_BEST + job.train.patience)
-    operations = 2 * _DISTINCT_SHARE * model.embedding * model.filters * sum(model.widths)
-    vocabulary = pace.vocabulary if pace else RESERVED + min(corpus.word_count, job.vocabulary.max_words)
-    train = pace.train if pace else operations / _OPERATIONS_A_SECOND
-    predict = pace.predict if pace else train * _PREDICTION_SHARE
-    seconds, weights, linear = 0.0, [0], 0
-    for member in members:
-        # Validation follows each epoch, and the outputs follow the last.
-        read = member.training_tokens * (
-            epochs * job.split.validation + member.predicted_reports / member.training_reports
-        )
-        if member.kind == "stacker":
-            widths = job.stacker.widths(len(member.inputs) * member.classes, member.classes)
-            weights.append(sum(before * after for before, after in pairwise(widths)))
-            seconds += len(member.inputs) * member.training_tokens * predict
-            seconds += 6 * epochs * member.training_reports * weights[-1] * train / operations
-        elif not member.is_network:
-            seconds += (member.training_tokens + read) * _LINEAR_SECONDS + len(member.inputs) * read * predict
-            if member.kind == "linear":  # a feature has its weights, a scale and a key, and some two have a word
-                linear += job.definition(member.method).linear.features * (4 * member.classes + 32)
-        else:
-            seconds += len(member.inputs) * member.training_tokens * predict
-            weights.append(model.weight_count(vocabulary, member.classes))
-            seconds += epochs * member.training_tokens * train + read * predict
-    # The weights and Adam's two moments; then the best epoch's copy, and an array on its way to a checkpoint.
-    memory = (pace.memory_bytes if pace else int(_RUNTIME_BYTES) + 3 * 4 * max(weights)) + 2 * 4 * max(weights)
-    if any(job.definition(member.method).aids.averaging for member in members):  # the mean, and its exchange
-        memory += 2 * 4 * max(weights)
-    inputs = [0, *(member.scratch_bytes for member in members)]
+    seconds, stored, memory, checkpoints, inputs = zip(
+        Cost(0), *(member_cost(job, m, pace) for m in members), strict=True
+    )
     scratch, copies = min(sum(inputs), max(SCRATCH_BYTES, *inputs)), 2 if job.study == "deploy" else 1
-    disk = copies * (4 * sum(weights) + linear) + _outputs_bytes(job, members, vocabulary) + scratch
-    return Estimate(seconds / 3600, memory, disk, 4 * 4 * max(weights), epochs, pace.device if pace else "CPU", scratch)
+    disk = copies * sum(stored) + _outputs_bytes(job, members, pace.vocabulary) + scratch
+    memory_bytes = pace.runtime_bytes + max(memory)
+    return Estimate(sum(seconds) / 3600, memory_bytes, disk, max(checkpoints), _epochs(job), pace.device, scratch)
+
+
+def _epochs(job: Job) -> int:
+    return min(job.train.max_epochs, _EPOCHS_TO_BEST + job.train.patience)
+
+
+def _operations(job: Job) -> float:
+    """For a token, in training the job's TextCNN."""
+    return 2 * _DISTINCT_SHARE * job.model.embedding * job.model.filters * sum(job.model.widths)
 
 
 def _outputs_bytes(job: Job, members: list[Member], vocabulary: int) -> int:
@@ -92,7 +92,7 @@ def _outputs_bytes(job: Job, members: list[Member], vocabulary: int) -> int:
     total, results = 0, dict[tuple[str, str], int]()
     for member in members:
         scores = 2 * member.classes if member.full_outputs else 4 * min(TOP, member.classes)
-        total += _FILE_BYTES + 8 * vocabulary + len(member.heads) * member.predicted_reports * (12 + scores)
+        total += _FILE_BYTES + _WORD_BYTES * vocabulary + len(member.heads) * member.predicted_reports * (12 + scores)
         results |= {
             (task, member.fold): _FILE_BYTES + _RESULT_BYTES * member.predicted_reports for task in member.heads
         }

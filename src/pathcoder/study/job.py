@@ -7,14 +7,18 @@ from typing import Any, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from pathcoder.corpus.cohort import ChildhoodSettings
-from pathcoder.corpus.labels import Task
+from pathcoder.corpus.labels import Task, task_name, with_tasks
 from pathcoder.corpus.splits import Split, SplitSettings
 from pathcoder.corpus.vocabulary import VocabularySettings
 from pathcoder.evaluate.abstention import AbstainSettings
 from pathcoder.ingest.cells import ReadSettings
+from pathcoder.ingest.headers import header_key
+from pathcoder.ingest.term_lists import Kind, Term
+from pathcoder.learners.learner import Learner, MemberSpec
+from pathcoder.learners.registry import LearnerTables, learner_names
 from pathcoder.methods.catalog import METHODS, Method
 from pathcoder.methods.phases import ImbalanceSettings
-from pathcoder.nn.settings import ModelSettings, StackerSettings, TrainSettings
+from pathcoder.nn.settings import ModelSettings, TrainSettings
 from pathcoder.support.errors import suggest
 from pathcoder.support.settings import Settings
 from pathcoder.synth.reports import SynthSettings
@@ -44,7 +48,7 @@ class ReportSettings(Settings):
     hide_below: NonNegativeInt = 0
 
 
-class Job(Settings):
+class Job(LearnerTables):
     """The contents of a job file; `docs/jobs.md` describes each key."""
 
     study: StudyName = "imbalance"
@@ -69,7 +73,6 @@ class Job(Settings):
     model: ModelSettings = ModelSettings()
     train: TrainSettings = TrainSettings()
     imbalance: ImbalanceSettings = ImbalanceSettings()
-    stacker: StackerSettings = StackerSettings()
     childhood: ChildhoodSettings = ChildhoodSettings()
     abstain: AbstainSettings = AbstainSettings()
     report: ReportSettings = ReportSettings()
@@ -94,7 +97,15 @@ class Job(Settings):
     def _one_is_a_list(cls, value: object) -> object:
         return [value] if isinstance(value, str | Path) else value
 
-    @field_validator("reports", "terms", "tasks", "methods", "folds")
+    @field_validator("tasks")
+    @classmethod
+    def _are_named_as_headers(cls, tasks: tuple[Task, ...]) -> tuple[Task, ...]:
+        tasks = tuple(map(task_name, tasks))
+        if len(set(map(header_key, tasks))) < len(tasks):
+            raise ValueError("lists a value twice; remove one")
+        return tasks
+
+    @field_validator("reports", "terms", "methods", "folds")
     @classmethod
     def _has_no_repeats(cls, values: tuple[object, ...] | None) -> tuple[object, ...] | None:
         if values and len(set(values)) < len(values):
@@ -108,8 +119,20 @@ class Job(Settings):
         return read.model_copy(update={"labels": tuple(map(Path.resolve, read.labels))}) if read.labels else read
 
     def definition(self, name: str) -> Method:
-        """The job's own method of this name, or else the built-in one."""
-        return self.method.get(name) or METHODS[name]
+        """The job's own method of this name, or the built-in one, or one member of the learner of this name."""
+        method = self.method.get(name) or METHODS.get(name) or Method(learner=name)
+        return method.with_tables(self.tables, first=name not in self.method)
+
+    def member_spec(
+        self, method: str, learner: Learner[Any], tasks: tuple[Task, ...], terms: dict[Kind, list[Term]]
+    ) -> MemberSpec[Any]:
+        settings = self.definition(method).settings(learner)
+        return MemberSpec(settings, tasks, self.model, self.train, self.vocabulary, terms)
+
+    @property
+    def reading(self) -> ReadSettings:
+        """`read`, with the further columns that are tasks."""
+        return with_tasks(self.read, self.tasks)
 
     @property
     def scored(self) -> tuple[Split, ...]:
@@ -128,14 +151,14 @@ class Job(Settings):
         for name in self.method:
             if not re.fullmatch(r"[A-Za-z][\w-]{0,39}", name, re.ASCII):
                 raise ValueError(f"method: {name!r} is no name for a method; use up to 40 letters, digits and hyphens")
+        known = list(dict.fromkeys([*METHODS, *self.method, *learner_names()]))
         for name in self.methods:
-            if name not in METHODS | self.method:
-                raise ValueError(f"methods: there is no method {name!r}; {suggest(name, METHODS | self.method)}")
+            if name not in known:
+                choices = suggest(name, known, most=40)
+                raise ValueError(f"methods: there is no method {name!r}, nor an installed learner; {choices}")
             if (teacher := self.definition(name).teacher) is not None:
-                if teacher not in METHODS | self.method:
-                    raise ValueError(
-                        f"method.{name}.teacher: there is no {teacher!r}; {suggest(teacher, METHODS | self.method)}"
-                    )
+                if teacher not in known:
+                    raise ValueError(f"method.{name}.teacher: there is no {teacher!r}; {suggest(teacher, known)}")
                 if self.definition(teacher).teacher or self.definition(teacher).ages != self.definition(name).ages:
                     raise ValueError(
                         f"method.{name}.teacher: name a method with the same ages and no teacher of its own"

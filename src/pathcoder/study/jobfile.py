@@ -38,6 +38,8 @@ def load_job(source: str | Path, overrides: Sequence[str] = ()) -> Job:
     _anchor_paths(table, Path.cwd())
     try:
         return Job.model_validate(table)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
     except ValidationError as error:
         key, problem = explain(error, Job)
         by_option = any(f"{name}.".startswith(f"{key}.") for name in overridden)

@@ -7,10 +7,11 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from pathcoder.corpus.cohort import Ages
 from pathcoder.corpus.labels import Task
-from pathcoder.deploy.stored import Kind
 from pathcoder.ingest.term_lists import Kind as TermKind
 from pathcoder.ingest.term_lists import Term, terms_for
-from pathcoder.methods.phases import Stage
+from pathcoder.learners.learner import Learner
+from pathcoder.learners.registry import find_learner
+from pathcoder.learners.targets import Stage
 from pathcoder.study.job import Job
 from pathcoder.support.errors import printable
 
@@ -30,12 +31,13 @@ class _Work(BaseModel):
 
 
 class Member(_Work):
-    """One thing to train. `inputs` names the members that a stacker or a blend reads, or a student's teachers."""
+    """One thing to train. `inputs` names the members that it reads, or else its teachers."""
 
     #: The first of the job's methods that needs it.
     method: str
     index: int
-    kind: Kind = "textcnn"
+    #: Its learner's name.
+    kind: str = "textcnn"
     #: Those that it answers besides `task`.
     other_tasks: tuple[Task, ...] = ()
     stages: tuple[Stage, ...] = ()
@@ -50,6 +52,8 @@ class Member(_Work):
     predicted_reports: int
     #: Whether the job needs its output for every class. Otherwise the likeliest few are stored.
     full_outputs: bool = False
+    #: The temporary files that it has while it trains.
+    scratch_bytes: int = 0
 
     @model_validator(mode="before")
     @classmethod
@@ -61,19 +65,21 @@ class Member(_Work):
         return self.task, *self.other_tasks
 
     @property
-    def is_network(self) -> bool:
-        """Whether it is a TextCNN, which needs its `inputs` only to learn from."""
-        return self.kind in ("textcnn", "recode")
+    def learner(self) -> Learner[Any]:
+        return find_learner(self.kind)
 
     @property
-    def scratch_bytes(self) -> int:
-        """The temporary file that it has while it trains: a stacker's input."""
-        reports = self.training_reports + self.predicted_reports
-        return 2 * reports * len(self.inputs) * self.classes if self.kind == "stacker" else 0
+    def reads(self) -> tuple[str, ...]:
+        """The inputs that it needs to answer."""
+        return self.inputs if "members" in self.learner.reads else ()
+
+    @property
+    def is_network(self) -> bool:
+        return self.learner.is_network
 
     def __str__(self) -> str:
-        which = f"member {self.index + 1}" if self.is_network else {"linear": "linear model"}.get(self.kind, self.kind)
-        return f"{' and '.join(self.heads)}, fold {printable(self.fold)}, {self.method} {which}"
+        title = self.learner.title(self.index)
+        return printable(f"{' and '.join(self.heads)}, fold {self.fold}, {self.method} {title}")
 
 
 class Result(_Work):
@@ -108,6 +114,6 @@ class Plan(BaseModel):
         """These members and all that they rest on, each after those that it reads."""
         found = {}
         for member in map(self.by_name.__getitem__, names):
-            inputs = self.networks(*member.inputs, teachers=teachers) if teachers or not member.is_network else []
+            inputs = self.networks(*member.inputs, teachers=teachers) if teachers or member.reads else []
             found.update({other.name: other for other in (*inputs, member)})
         return list(found.values())

@@ -4,28 +4,30 @@ Each piece of work is named by what determines its result. So work that two meth
 second run does only what is missing, and a changed job or corpus never picks up stale results.
 """
 
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from pathcoder.corpus.cohort import Ages
-from pathcoder.corpus.labels import ICDO_TASKS, Task, needed_columns
+from pathcoder.corpus.labels import Task, file_name, needed_columns
 from pathcoder.corpus.store import Corpus
 from pathcoder.corpus.task_data import PREDICTED
+from pathcoder.deploy.columns import header
 from pathcoder.deploy.saved import SavedModel
-from pathcoder.deploy.stored import Kind
-from pathcoder.ingest.term_lists import read_terms, terms_for
+from pathcoder.ingest.term_lists import read_terms
+from pathcoder.learners.learner import Learner
+from pathcoder.learners.registry import find_learner
+from pathcoder.learners.targets import Stage
 from pathcoder.methods.combine import POOLING
-from pathcoder.methods.phases import Stage
 from pathcoder.study.design import Design
+from pathcoder.study.estimate import assumed_pace, member_cost
 from pathcoder.study.job import Job
+from pathcoder.study.names import ALGORITHM, Work, continued_name, member_name
 from pathcoder.study.plan import Member, Plan, Result
 from pathcoder.support.errors import InputError, suggest
 from pathcoder.support.hashing import digest
-
-#: Raise this when the same job would train a different network, as with a new default or initialisation.
-ALGORITHM = 1
 
 Names = tuple[str, ...]
 
@@ -33,6 +35,8 @@ Names = tuple[str, ...]
 def make_plan(job: Job, corpus: Corpus) -> Plan:
     """Raises `InputError`, naming the job's key, if the corpus cannot serve the job."""
     design, base = Design(job, corpus), SavedModel(job.start_from) if job.start_from else None
+    if job.study == "deploy":
+        header(job.tasks)  # so that no training ends in a model that cannot predict
     census = design.cohort.census() if job.study == "childhood" else {}
     plan = Plan(folds=list(job.folds or design.folds), census=census, terms=read_terms(job.terms))
     for fold in plan.folds:
@@ -43,7 +47,7 @@ def make_plan(job: Job, corpus: Corpus) -> Plan:
         for task in job.tasks:
             for method in job.methods:
                 names = planner.continued(method, base, task) if base else planner.trained(method, task)
-                name = f"{task}-{method}-{digest(job.definition(method).combine, names)[:16]}"
+                name = f"{file_name(task)[:40]}-{method}-{digest(job.definition(method).combine, names)[:16]}"
                 plan.results.append(Result(name=name, task=task, fold=fold, method=method, members=names))
                 if job.definition(method).combine in POOLING:
                     pooled.update(names)
@@ -89,8 +93,7 @@ class _Subject:
         """What an epoch of the stage reads; on average, if it draws its rows."""
         covered = stage.covers(self._ranks) & (self._sizes > 0)
         sizes = self._sizes[covered]
-        cap = np.rint(np.percentile(sizes, stage.cap_percentile or 100)) if len(sizes) else 0
-        return int(self._tokens[covered] @ np.minimum(cap / sizes, 1))
+        return int(self._tokens[covered] @ np.minimum(stage.cap(sizes) / sizes, 1))
 
 
 class _Planner:
@@ -103,71 +106,52 @@ class _Planner:
 
     def trained(self, method: str, task: Task) -> Names:
         job, definition = self._job, self._job.definition(method)
-        if definition.learner == "linear":
-            return (self._linear(method, task),)
-        tasks = tuple(sorted(job.tasks)) if definition.multitask else (task,)
-        names = self._networks(method, tasks)
-        if definition.combine == "stack":
-            return (self._need(digest(names, job.stacker.changed()), method, tasks, "stacker", inputs=names),)
-        if definition.combine == "blend":
-            names += tuple(self._linear(method, task) for task in tasks if definition.blend.linear)
-            return (self._need(digest(names, *self._blending(method, tasks)), method, tasks, "blend", inputs=names),)
-        return names
+        (learner, *combiners), tasks = (
+            definition.learners,
+            tuple(sorted(job.tasks)) if definition.multitask else (task,),
+        )
+        teachers = self.trained(definition.teacher, task) if definition.teacher else ()
+        own: dict[str, Any] = {"inputs": teachers, "temperature": definition.temperature} if teachers else {}
+        classes = self._subject(tasks[0], definition.ages).facts["classes"]
+        recipes = enumerate(definition.recipes(classes, job.members, job.imbalance))
+        names = tuple(self._need(method, learner, tasks, index=i, stages=stages, **own) for i, stages in recipes)
+        return tuple(self._need(method, combiner, tasks, inputs=names) for combiner in combiners) or names
 
     def continued(self, method: str, base: SavedModel, task: Task) -> Names:
         """In fine-tuning, each part of `base` goes on learning from all the training rows."""
-        order, ages = list(base.spec.parts), self._job.definition(method).ages
 
         def follow(name: str) -> str:
-            part, index = base.spec.parts[name], order.index(name)
-            tasks, inputs = tuple(sorted(part.tasks)), tuple(map(follow, part.inputs))
-            own = {"stacker": [self._job.stacker.changed()], "blend": self._blending(method, tasks)}.get(part.kind, [])
-            subject, *_ = (self._subject(task, ages) for task in tasks)  # which checks each task's rows
-            identity = digest(*subject.common, index, part.sha256, inputs, *own)
-            return self._need(
-                identity, method, tasks, part.kind, index=index, stages=(Stage(),), inputs=inputs, start=name
-            )
+            part, learner = base.spec.parts[name], find_learner(base.spec.parts[name].kind)
+            index, inputs = list(base.spec.parts).index(name), tuple(map(follow, part.inputs))
+            work = self._work(method, learner, tuple(sorted(part.tasks)), index=index, inputs=inputs)
+            new = continued_name(learner, work, part.sha256, learner.table in self._job.tables)
+            return self._add(new, method, learner, work, start=name)
 
         return tuple(map(follow, base.spec.tasks[task].parts))
 
-    def _networks(self, method: str, tasks: tuple[Task, ...]) -> Names:
-        job, definition = self._job, self._job.definition(method)
-        subject, *_ = (self._subject(task, definition.ages) for task in tasks)
-        for task in ICDO_TASKS if definition.recode else ():
-            if not len(self._design.data(self._fold, task, definition.ages).rows("train")):
+    def _need(self, method: str, learner: Learner[Any], tasks: tuple[Task, ...], **more: Any) -> str:
+        """Add a member, after those that it depends on, and return its name."""
+        work = self._work(method, learner, tasks, **more)
+        needed = (self._need(method, find_learner(name), own) for name, own in learner.dependencies(work.spec))
+        work = replace(work, inputs=(*work.inputs, *needed))
+        return self._add(member_name(learner, work), method, learner, work)
+
+    def _work(self, method: str, learner: Learner[Any], tasks: tuple[Task, ...], **more: Any) -> Work:
+        """Raises `InputError` if the fold lacks the rows for it."""
+        ages, spec = self._job.definition(method).ages, self._job.member_spec(method, learner, tasks, self._plan.terms)
+        subject, *_ = (self._subject(task, ages) for task in tasks)
+        for task in learner.labels(spec):
+            if task not in tasks and not len(self._design.data(self._fold, task, ages).rows("train")):
                 raise InputError(f"methods: {method} needs each report's {task}; add {needed_columns(task)}")
-        teachers = self.trained(definition.teacher, tasks[0]) if definition.teacher else ()
-        extras: list[Any] = [*filter(None, ["recode" * definition.recode, tasks[1:], definition.aids.changed()])]
-        extras += [teachers, definition.temperature] if teachers else []
-        kind: Kind = "recode" if definition.recode else "textcnn"
-        names = []
-        for index, stages in enumerate(definition.recipes(subject.facts["classes"], job.members, job.imbalance)):
-            recipe = [] if stages == (Stage(),) else [stage.changed() for stage in stages]
-            identity = digest(*subject.common, index, *recipe, *extras)
-            names.append(self._need(identity, method, tasks, kind, index=index, stages=stages, inputs=teachers))
-        return tuple(names)
+        return Work(subject.common, spec, **more)
 
-    def _linear(self, method: str, task: Task) -> str:
-        definition = self._job.definition(method)
-        identity = digest(*self._subject(task, definition.ages).common, "linear", definition.linear.changed())
-        return self._need(identity, method, (task,), "linear")
-
-    def _blending(self, method: str, tasks: tuple[Task, ...]) -> list[Any]:
-        definition = self._job.definition(method)
-        terms = [terms_for(task, self._plan.terms) for task in tasks if definition.uses_terms]
-        return [definition.blend.changed(), *([definition.match.changed(), terms] if any(terms) else [])]
-
-    def _need(
-        self, identity: str, method: str, tasks: tuple[Task, ...], kind: Kind, index: int = 0, **more: Any
-    ) -> str:
-        """Add a member, unless another method has, and return its name."""
-        subject, name = self._subject(tasks[0], self._job.definition(method).ages), f"{tasks[0]}-{identity[:16]}"
-        tokens = sum(map(subject.tokens, more.get("stages") or [Stage()]))
-        fields: dict[str, Any] = subject.facts | {
-            "method": method,
-            "index": index,
-            "kind": kind,
-            "other_tasks": tasks[1:],
-            **more,
-        }
-        return self.members.setdefault(name, Member(name=name, training_tokens=tokens, **fields)).name
+    def _add(self, name: str, method: str, learner: Learner[Any], work: Work, start: str | None = None) -> str:
+        """Another method may have added it already."""
+        if name not in self.members:
+            subject = self._subject(work.spec.tasks[0], self._job.definition(method).ages)
+            own: dict[str, Any] = {"index": work.index, "stages": work.stages, "inputs": work.inputs, "start": start}
+            own |= {"other_tasks": work.spec.tasks[1:], "training_tokens": sum(map(subject.tokens, work.stages))}
+            member = Member(name=name, method=method, kind=learner.name, **own, **subject.facts)
+            cost = member_cost(self._job, member, assumed_pace(self._job, self._design.corpus))
+            self.members[name] = member.model_copy(update={"scratch_bytes": cost.scratch_bytes})
+        return name

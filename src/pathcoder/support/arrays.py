@@ -10,7 +10,7 @@ Bools: TypeAlias = NDArray[np.bool_]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Keys: TypeAlias = NDArray[np.uint64]
-#: All that a fitted object knows. Each value is an array of numbers or a list of strings.
+#: All that a fitted object knows. Each value is an array of numbers, a list of strings, or JSON.
 State: TypeAlias = dict[str, Any]
 
 

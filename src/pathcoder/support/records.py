@@ -20,6 +20,8 @@ def read_record(path: Path, kind: type[R], version: int, remedy: str) -> R | Non
         return kind.model_validate(stored)
     except (FileNotFoundError, NotADirectoryError):
         return None
+    except InputError as error:  # such as a missing plug-in
+        raise InputError(str(error) if str(error).startswith(str(path)) else f"{path}: {error}") from None
     except PermissionError:
         raise InputError(f"{path}: permission denied; ask its owner for read access") from None
     except (ValueError, LookupError, TypeError):

@@ -16,12 +16,23 @@ class Settings(BaseModel):
         """The settings that differ from their defaults.
 
         Stored work is named by these, so a new setting orphans nothing. The price is that a default
-        can only change together with `study.planner.ALGORITHM`.
+        can only change together with a learner's `version` or `study.names.ALGORITHM`.
         """
         return self.model_dump(mode="json", exclude_defaults=True)
 
+    @classmethod
+    def key_names(cls) -> list[str]:
+        return list(cls.model_fields)
 
-def explain(error: ValidationError, settings: type[BaseModel]) -> tuple[str, str]:
+    @classmethod
+    def table_type(cls, name: str) -> "type[Settings] | None":
+        """The settings under a key, if it names a table or a table of tables."""
+        annotation = cls.model_fields[name].annotation if name in cls.model_fields else None
+        kinds = (kind for kind in (annotation, *get_args(annotation)) if isinstance(kind, type))
+        return next((kind for kind in kinds if issubclass(kind, Settings)), None)
+
+
+def explain(error: ValidationError, settings: type[Settings]) -> tuple[str, str]:
     """The dotted key of the first problem, and the problem with its fix."""
     problem = error.errors()[0]
     names = [part for part in problem["loc"] if isinstance(part, str)]
@@ -42,21 +53,13 @@ def explain(error: ValidationError, settings: type[BaseModel]) -> tuple[str, str
             return key, f"{wanted}, not {problem['input']!r:.60}; change it"
 
 
-def _suggest_key(settings: type[BaseModel], names: list[str]) -> str:
+def _suggest_key(settings: type[Settings], names: list[str]) -> str:
     *parents, wrong = names
     own = settings
     for name in parents:  # the name of a user's method is no key, and is passed over
-        own = _tables(own).get(name, own)
+        own = own.table_type(name) or own
     if own is not settings and wrong in settings.model_fields:
         return "it belongs at the top, before any [table]"
-    homes = [f"[{name}]" for name, table in _tables(settings).items() if wrong in table.model_fields]
-    return f"it belongs under {' or '.join(homes)}" if homes else suggest(wrong, own.model_fields)
-
-
-def _tables(settings: type[BaseModel]) -> dict[str, type[BaseModel]]:
-    return {
-        name: kind
-        for name, field in settings.model_fields.items()
-        for kind in (field.annotation, *get_args(field.annotation))
-        if isinstance(kind, type) and issubclass(kind, BaseModel)
-    }
+    tables = ((name, settings.table_type(name)) for name in settings.key_names())
+    homes = [f"[{name}]" for name, table in tables if table and wrong in table.model_fields]
+    return f"it belongs under {' or '.join(homes)}" if homes else suggest(wrong, own.key_names(), most=40)

@@ -38,8 +38,8 @@ def shortlist(features: Sequence[Floats], scores: Floats, truth: Ints, random: n
     return Choices(np.stack(kept, -1), np.broadcast_to(offsets, codes.shape), (codes == truth[:, None]).argmax(axis=1))
 
 
-def fit_weights(choices: Choices, defaults: Floats, pull: float) -> Floats:
-    """The likeliest weights under a normal prior at `defaults` with variance `1 / pull`, by Newton's method."""
+def fit_weights(choices: Choices, defaults: Floats, penalty: float) -> Floats:
+    """The likeliest weights under a normal prior at `defaults` with variance `1 / penalty`, by Newton's method."""
     from scipy.optimize import minimize  # slow to import, and reading a job needs only the settings
     from scipy.special import log_softmax, softmax
 
@@ -50,15 +50,15 @@ def fit_weights(choices: Choices, defaults: Floats, pull: float) -> Floats:
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         scores, away = log_softmax(features @ weights + choices.offsets, axis=1), weights - defaults
-        value = pull / 2 * away @ away - scores[rows, choices.truth].sum()
-        return value, pull * away + np.tensordot(np.exp(scores), features)
+        value = penalty / 2 * away @ away - scores[rows, choices.truth].sum()
+        return value, penalty * away + np.tensordot(np.exp(scores), features)
 
     def curvature(weights: Floats) -> Floats:
         shares = softmax(features @ weights + choices.offsets, axis=1)[..., None]
         spread = ((features - (shares * features).sum(axis=1, keepdims=True)) * np.sqrt(shares)).reshape(
             -1, len(weights)
         )
-        hessian: Floats = spread.T @ spread + pull * np.eye(len(weights))
+        hessian: Floats = spread.T @ spread + penalty * np.eye(len(weights))
         return hessian
 
     weights: Floats = minimize(loss, defaults, jac=True, hess=curvature, method="trust-exact", tol=1e-3).x

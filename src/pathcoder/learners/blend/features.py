@@ -36,7 +36,7 @@ class TaskScores(NamedTuple):
 
 
 class Pooled(NamedTuple):
-    """TaskScores over a common list of codes, each [reports, codes]."""
+    """Scores over a common list of codes, each [reports, codes]."""
 
     network: Floats
     linear: Floats

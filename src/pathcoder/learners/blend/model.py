@@ -9,13 +9,13 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import AliasChoices, Field, PositiveFloat
 
 from pathcoder.corpus.store import Column, classes_of, labelled
 from pathcoder.learners.blend.conditional_logit import Choices, fit_weights, shortlist
 from pathcoder.learners.blend.features import Candidates, TaskScores, partner_features
 from pathcoder.learners.blend.starting_weights import FIRM, Start, starting_weights
-from pathcoder.learners.blend.term_evidence import TermEvidence
+from pathcoder.learners.blend.term_evidence import MatchSettings, TermEvidence
 from pathcoder.support.arrays import Floats, Ints, State, positions
 from pathcoder.support.settings import Settings
 from pathcoder.text.tokenized import Tokenized, blocks
@@ -40,16 +40,25 @@ class BlendSettings(Settings):
     hierarchy: bool = True
     #: Let site and histology constrain each other.
     partner: bool = True
-    #: The weights that the fit starts from; see `blend_defaults`. "auto" is "neutral" with enough validation reports.
+    #: The weights that the fit starts from; see `starting_weights`. "auto" is "neutral" with enough validation reports.
     start: Start = "auto"
     #: How firmly the weights keep to where they start. By default loosely to a neutral start, and firmly to others.
-    pull: PositiveFloat | None = None
+    penalty: PositiveFloat | None = Field(default=None, validation_alias=AliasChoices("penalty", "pull"))
     #: Subtract this much of the log prior, which trades micro F1 for macro F1.
     prior_adjustment: float = Field(default=0.0, ge=0, le=1)
+    match: MatchSettings = MatchSettings()
+
+    @property
+    def pull(self) -> float | None:
+        return self.penalty
+
+    @property
+    def uses_terms(self) -> bool:
+        return self.names or self.short_names or self.coverage
 
 
 class Inputs(NamedTuple):
-    """All that a blend reads about `rows`. Each opinion has a row for each of them."""
+    """All that a blend reads about `rows`. Each model's scores have a row for each of them."""
 
     reports: Tokenized
     rows: Ints
@@ -96,7 +105,7 @@ class Blend:
 
         After fine-tuning, `earlier` is the first model's blend. Its counts are added, and its weights are the defaults.
         """
-        if not (settings.names or settings.short_names or settings.coverage) or not (evidence and evidence.codes):
+        if not settings.uses_terms or not (evidence and evidence.codes):
             evidence = None
         named = evidence.codes if evidence and settings.unseen_codes else []
         own = _candidates(labels, training, validation.own, named, earlier.own if earlier else None)
@@ -114,14 +123,16 @@ class Blend:
         self = cls(settings, evidence, own, partner, pairs, {})
 
         features, truth = list(self._features(validation.take(slice(0)))), labelled(labels, validation.rows, own.codes)
-        defaults, pull = starting_weights(settings.start, features, evidence.codes if evidence else [], sum(truth >= 0))
+        defaults, penalty = starting_weights(
+            settings.start, features, evidence.codes if evidence else [], sum(truth >= 0)
+        )
         if earlier and earlier.weights.keys() == defaults.keys():
-            defaults, pull = {name: earlier.weights[name] for name in defaults}, FIRM
+            defaults, penalty = {name: earlier.weights[name] for name in defaults}, FIRM
         self = replace(self, weights=defaults)
         choices = self._choices(validation, truth)
         if choices is None:
             return self
-        fitted = fit_weights(choices, np.array(list(defaults.values())), settings.pull or pull)
+        fitted = fit_weights(choices, np.array(list(defaults.values())), settings.penalty or penalty)
         return replace(self, weights=dict(zip(defaults, fitted.tolist(), strict=True)))
 
     def log_probabilities(self, inputs: Inputs) -> Floats:
@@ -163,7 +174,8 @@ class Blend:
         )
 
     def _logits(self, features: dict[str, Floats]) -> Floats:
-        if features.keys() != self.weights.keys():
+        """A feature that is newer than the blend has no weight, and so no say."""
+        if not features.keys() >= self.weights.keys():
             raise ValueError("a blend needs the same kinds of input that it was fitted with")
         logits = np.zeros_like(features["network"])
         for name, weight in self.weights.items():

@@ -46,8 +46,8 @@ _WEIGHTS = {
 def starting_weights(
     start: Start, features: Sequence[str], named: Sequence[str], reports: int
 ) -> tuple[dict[str, float], float]:
-    """The weights of `features` and the pull to them, where the codes `named` have terms and `reports` validate."""
+    """The weights of `features` and the penalty to them, where the codes `named` have terms and `reports` validate."""
     if start == "neutral" or (start == "auto" and reports >= _ENOUGH_REPORTS):
         return {feature: _NEUTRAL.get(feature, 0.0) for feature in features}, LOOSE
     column = 2 if not named else 1 if named[0].startswith("C") else 0
-    return {feature: _WEIGHTS[feature][column] for feature in features}, FIRM
+    return {feature: _WEIGHTS.get(feature, (0.0,) * 3)[column] for feature in features}, FIRM

@@ -20,9 +20,10 @@ def time_ours(workload: Workload, threads: int) -> dict[str, float | str]:
     """Seconds a batch for the calls that a study makes: an epoch of training, and prediction."""
     from pathcoder.nn.bench.floor import measure_limits
     from pathcoder.nn.device import claim_device
-    from pathcoder.nn.network import pieces
+    from pathcoder.nn.examples import Examples
+    from pathcoder.nn.group import pieces
     from pathcoder.nn.textcnn import TextCNN
-    from pathcoder.nn.trainer import Examples, Trainer
+    from pathcoder.nn.trainer import Trainer
 
     device = claim_device(threads)
     texts, labels = workload.reports()

@@ -9,7 +9,6 @@ from typing import IO
 
 import numpy as np
 
-from pathcoder.nn.mlp import stacker_features
 from pathcoder.support.arrays import Floats, Ints
 
 _BLOCK_BYTES = 1 << 23
@@ -58,3 +57,11 @@ class StackInput:
         return np.frombuffer(
             os.pread(self._file.fileno(), count * self._row_bytes, first * self._row_bytes), np.float16
         )
+
+
+def stacker_features(log_probabilities: Floats) -> Floats:
+    """The members' probabilities, as the stacker reads them."""
+    features: Floats = np.exp(log_probabilities, dtype=np.float32)
+    # Products of smaller ones are subnormal, which processors compute a hundred times more slowly.
+    features[features < 1e-12] = 0
+    return features

@@ -1,11 +1,15 @@
-"""An ICCC subgroup from a network's subsite, histology and behavior."""
+"""A TextCNN for subsite, histology and behavior that answers with their ICCC subgroup."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from pathcoder.codes.iccc import SUBGROUPS, site_number, subgroup_positions
-from pathcoder.methods.combine import Output
+from pathcoder.corpus.labels import ICDO_TASKS, Task
+from pathcoder.learners.learner import MemberSpec
+from pathcoder.learners.predictor import Evidence, MemberScores, Output, Reports
+from pathcoder.learners.textcnn import TextCnnLearner, TextCnnPredictor
 from pathcoder.support.arrays import Floats
 
 
@@ -31,6 +35,31 @@ class Recoder:
             totals += weight[:, None] * (histologies @ one_hot[pattern])
         answers = self._table[subsite.predicted, histology.predicted, behavior.predicted]
         return Output.of(np.log(np.maximum(totals / totals.sum(axis=1, keepdims=True), 1e-30)), answers)
+
+
+class RecodePredictor(TextCnnPredictor):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.classes, self._recoder = {"iccc": SUBGROUPS}, Recoder(*(self.heads[task] for task in ICDO_TASKS))
+
+    def score(self, reports: Reports, inputs: Sequence[MemberScores]) -> dict[Task, Output]:
+        heads = super().score(reports, inputs)
+        return {"iccc": self._recoder(*(heads[task] for task in ICDO_TASKS))}
+
+    def evidence(self, reports: Reports, task: Task, codes: Sequence[str]) -> list[Evidence]:
+        """That for the histology, which does most to settle the subgroup."""
+        best = super().score(reports, ())["histology"].predicted
+        return super().evidence(reports, "histology", [self.heads["histology"][i] for i in best])
+
+
+class RecodeLearner(TextCnnLearner):
+    name = "recode"
+    table = TextCnnLearner.name
+    supports = ("ensemble", "phases", "fine-tuning")
+    predictor = RecodePredictor
+
+    def labels(self, spec: MemberSpec[Any]) -> tuple[Task, ...]:
+        return ICDO_TASKS
 
 
 def _probabilities(head: Output) -> Floats:

@@ -1,0 +1,70 @@
+"""Predictors that read one another, each evaluated once for a batch."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pathcoder.corpus.labels import Task
+from pathcoder.learners.predictor import Evidence, MemberScores, Output, Predictor, Reports, Runtime, summed
+from pathcoder.learners.registry import find_learner
+from pathcoder.learners.state import ModelState
+from pathcoder.support.arrays import Ints
+from pathcoder.support.errors import InputError, PathcoderError
+
+_PHRASES = 3
+
+
+class Node(NamedTuple):
+    learner: str
+    predictor: Predictor
+    inputs: Sequence[str]
+
+
+class ModelGraph(dict[str, Node]):
+    """By name, each after those that it reads."""
+
+    def score(self, reports: Reports) -> dict[str, MemberScores]:
+        scores: dict[str, MemberScores] = {}
+        for name, (learner, predictor, inputs) in self.items():
+            given, outputs = predictor.score(reports, [scores[other] for other in inputs]), {}
+            for task, classes in predictor.classes.items():
+                own = given[task]
+                outputs[task] = output = own if isinstance(own, Output) else Output.of(np.asarray(own))
+                shape = len(reports), len(classes)
+                if output.log_probabilities.shape != shape or not output.log_probabilities.max(initial=0) < 0.01:
+                    raise PathcoderError(
+                        f"the learner {learner!r} gave no log-probabilities of shape {shape}; tell its author"
+                    )
+            scores[name] = MemberScores(learner, predictor.classes, outputs)
+        return scores
+
+    def phrases(self, reports: Reports, task: Task, codes: Sequence[str]) -> list[list[str]]:
+        """For each report, the few phrases that spoke most for its code, added up over the predictors."""
+        found = zip(*(node.predictor.evidence(reports, task, codes) for node in self.values()), strict=True)
+        totals = (summed((*span, weight) for own in report for span, weight in own.items()) for report in found)
+        return [_strongest(*report, reports.source.words) for report in zip(totals, reports.tokens(), strict=True)]
+
+
+def load_node(state: ModelState, runtime: Runtime, inputs: Sequence[str]) -> Node:
+    learner = find_learner(state.learner)
+    if state.version > learner.version:
+        raise InputError(
+            f"the model needs version {state.version} of the learner {learner.name!r}, and {learner.version} is "
+            "installed; upgrade its package"
+        )
+    return Node(learner.name, learner.load(state, runtime), inputs)
+
+
+def _strongest(evidence: Evidence, tokens: Ints, words: Sequence[str]) -> list[str]:
+    """Spans that do not overlap, the strongest first."""
+    phrases: list[str] = []
+    taken: set[int] = set()
+    for span in sorted(evidence, key=evidence.__getitem__, reverse=True):
+        if evidence[span] <= 0 or len(phrases) == _PHRASES:
+            break
+        phrase = " ".join(words[token] for token in tokens[slice(*span)])
+        if phrase and phrase not in phrases and taken.isdisjoint(range(*span)):
+            phrases.append(phrase)
+            taken.update(range(*span))
+    return phrases

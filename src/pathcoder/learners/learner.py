@@ -1,0 +1,125 @@
+"""A kind of model. The planner, the runner, the estimate and a saved model ask it, and none of them names a kind."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
+
+from pathcoder.corpus.labels import Task
+from pathcoder.corpus.vocabulary import VocabularySettings
+from pathcoder.ingest.term_lists import Kind, Term
+from pathcoder.learners.predictor import Predictor, Runtime
+from pathcoder.learners.state import ModelState
+from pathcoder.nn.settings import ModelSettings, TrainSettings
+from pathcoder.support import settings
+
+if TYPE_CHECKING:
+    from pathcoder.learners.context import FitContext
+
+S = TypeVar("S", bound=settings.Settings)
+#: What a method may ask of a learner besides one model of one task.
+Feature = Literal["ensemble", "phases", "multitask", "teacher", "fine-tuning"]
+
+#: For a token, in a model that counts words.
+_COUNTING_SECONDS = 1e-6
+
+
+@dataclass(frozen=True)
+class MemberSpec(Generic[S]):
+    """What a job asks of one member."""
+
+    settings: S
+    #: Those that it answers. There are several only if the learner supports "multitask".
+    tasks: tuple[Task, ...]
+    #: The job's tables that all learners share, and its term lists.
+    model: ModelSettings
+    train: TrainSettings
+    vocabulary: VocabularySettings
+    terms: dict[Kind, list[Term]]
+
+
+class Size(NamedTuple):
+    """How much one member has to do, and how fast the job's TextCNN does such work."""
+
+    classes: int
+    words: int
+    inputs: int
+    epochs: int
+    training_reports: int
+    #: In one epoch.
+    training_tokens: int
+    scored_reports: int
+    #: Of the validation rows in every epoch, and of the other scored rows once.
+    scored_tokens: float
+    train_seconds_a_token: float
+    predict_seconds_a_token: float
+    operations_a_second: float
+
+
+class Cost(NamedTuple):
+    """Of fitting one member and scoring its rows, on one core or GPU."""
+
+    seconds: float
+    stored_bytes: int = 0
+    memory_bytes: int = 0
+    checkpoint_bytes: int = 0
+    #: Temporary files. Members wait their turn so that these stay within bounds.
+    scratch_bytes: int = 0
+
+
+class Learner(ABC, Generic[S]):
+    """Register a subclass under its `name` in the entry-point group `pathcoder.learners`.
+
+    Its module is imported whenever a job names it, so import slow libraries within `fit` and `load`.
+    """
+
+    #: Its key in a job and in a saved model.
+    name: str
+    #: Raise it when the same job would fit a different model. Old members are then not reused, but must still load.
+    version: int = 1
+    #: Its table in a job.
+    Settings: type[settings.Settings] = settings.Settings
+    #: One that reads only "members" is a way to `combine` an ensemble. "text" is the tokens with spaces between.
+    reads: tuple[Literal["tokens", "text", "members"], ...] = ("tokens",)
+    supports: tuple[Feature, ...] = ("ensemble",)
+    #: Whether `[model]` and `[train]` decide its cost, so that `plan --measure` can time it.
+    is_network: bool = False
+
+    @property
+    def table(self) -> str:
+        """The name of the table that holds its settings."""
+        return self.name
+
+    def title(self, index: int) -> str:
+        """What a log calls a method's member number `index`."""
+        return f"member {index + 1}" if "ensemble" in self.supports else self.name
+
+    def labels(self, spec: MemberSpec[S]) -> tuple[Task, ...]:
+        """The tasks whose labels it trains on."""
+        return spec.tasks
+
+    def uses_terms(self, settings: S) -> bool:
+        """Whether it would do better with a term list."""
+        return False
+
+    def dependencies(self, spec: MemberSpec[S]) -> list[tuple[str, tuple[Task, ...]]]:
+        """The learner and the tasks of each member that it reads, after any ensemble that it combines."""
+        return []
+
+    def identity(self, spec: MemberSpec[S]) -> list[Any]:
+        """What of its settings decides its result, as JSON. For a setting that names a file, give the contents' digest.
+
+        The planner adds the name, the version, the corpus, the rows, the seed, the shared tables and the inputs.
+        """
+        return [spec.settings.changed()]
+
+    def cost(self, spec: MemberSpec[S], size: Size) -> Cost:
+        """What `plan` adds up."""
+        return Cost((size.training_tokens + size.scored_tokens) * _COUNTING_SECONDS)
+
+    @abstractmethod
+    def fit(self, context: "FitContext[S]") -> Predictor:
+        """Every rank of a Horovod group calls this, and must get the same result."""
+
+    @abstractmethod
+    def load(self, state: ModelState, runtime: Runtime) -> Predictor:
+        """From what `Predictor.state` gave, in this `version` or an earlier one."""

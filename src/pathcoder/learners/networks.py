@@ -1,0 +1,68 @@
+"""What the learners of networks share: training through the phases, the cost, and widening for fine-tuning."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pathcoder.learners.context import FitContext, Position, Snapshot
+from pathcoder.learners.learner import Cost
+from pathcoder.learners.targets import Targets
+from pathcoder.nn.examples import Epoch
+from pathcoder.nn.settings import TextCnnSettings
+from pathcoder.support.arrays import Floats, Ints, State
+
+if TYPE_CHECKING:
+    from pathcoder.nn.network import Inputs, Network
+
+
+def train_network(
+    context: FitContext[Any],
+    network: "Network[Inputs]",
+    inputs: "Inputs",
+    phases: Sequence[Targets],
+    aids: TextCnnSettings | None = None,
+) -> None:
+    """Train through the phases, from the checkpoint if there is one. A phase past the last leaves only the outputs."""
+    from pathcoder.nn.trainer import Trainer
+
+    def snapshot() -> Snapshot:
+        position = Position(phase=phase, epoch=trainer.epoch, step=len(trainer.losses), history=context.history)
+        return Snapshot(position, trainer.state())
+
+    position, state = context.resume() or (Position(), {})
+    context.snapshot = snapshot
+    for phase in range(position.phase, len(phases)):
+        seed, (training, validation) = context.seed("phase", phase), phases[phase]
+        trainer = Trainer(network, inputs, context.spec.train, seed, context.group, context.pause, aids)
+        if state:
+            trainer.restore(state)
+            state = {}
+        # A handful of rare classes may have no validation row. Then the phase ends when it has
+        # stopped fitting its own rows better.
+        stopping = validation if len(validation.rows) else training
+        best = trainer.fit(training, stopping, partial(context.record, phase), trained=context.base is not None)
+    if state:
+        network.set_weights(state)
+        best = Epoch.of(state["best"])
+    context.best = best
+    context.snapshot = lambda: Snapshot(
+        Position(phase=len(phases), history=context.history),
+        [("best", np.array(astuple(best))), *network.get_weights().items()],
+    )
+
+
+def network_cost(seconds: float, weights: int, averaging: bool = False) -> Cost:
+    """Memory holds the weights, Adam's two moments, the best epoch's copy and an array on its way to a checkpoint.
+    A running mean, and its exchange, are two more."""
+    return Cost(seconds, 4 * weights, 4 * (7 if averaging else 5) * weights, checkpoint_bytes=4 * 4 * weights)
+
+
+def widen_output(state: State, layer: str, places: Ints) -> None:
+    """A new code starts below the mean of the old ones, so it is never the answer until it has been learnt."""
+    weights: Floats = state[layer]
+    bias: Floats = state[f"{layer}_bias"]
+    state[layer] = np.column_stack([weights, weights.mean(axis=1)])[:, places]
+    state[f"{layer}_bias"] = np.append(bias, bias.min() - np.float32(1))[places]

@@ -1,0 +1,109 @@
+"""A fitted model, what it reads and what it gives. A study scores its rows through the code that `predict` runs."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from pathcoder.corpus.labels import Task
+from pathcoder.learners.state import ModelState
+from pathcoder.nn.device import Device
+from pathcoder.nn.settings import ModelSettings
+from pathcoder.support.arrays import Floats, Ints
+from pathcoder.text.tokenized import Tokenized
+
+#: For one report: how much each span of its tokens, from a start up to an end, speaks for a code.
+Evidence = dict[tuple[int, int], float]
+
+
+@dataclass(frozen=True)
+class Reports:
+    """Some rows of a corpus, or of the reports that `predict` has read."""
+
+    source: Tokenized
+    rows: Ints
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def tokens(self) -> Iterator[Ints]:
+        """Each report's tokens, as positions in `source.words`."""
+        return (self.source.tokens[self.source.offsets[row] : self.source.offsets[row + 1]] for row in self.rows)
+
+    def texts(self) -> list[str]:
+        """Each report's tokens, with spaces between."""
+        return [" ".join(map(self.source.words.__getitem__, tokens.tolist())) for tokens in self.tokens()]
+
+
+class Output(NamedTuple):
+    """One member's output for one task and some reports."""
+
+    #: [reports, classes], in 16 bits.
+    log_probabilities: Floats
+    #: The member's answer, which is usually the best class before rounding.
+    predicted: Ints
+
+    @classmethod
+    def of(cls, log_probabilities: Floats, predicted: Ints | None = None) -> "Output":
+        best = log_probabilities.argmax(axis=1) if predicted is None else predicted
+        return cls(np.maximum(log_probabilities, np.finfo(np.float16).min).astype("<f2"), best.astype("<i4"))
+
+
+class MemberScores(NamedTuple):
+    """All that one member said of some reports."""
+
+    learner: str
+    classes: Mapping[Task, list[str]]
+    outputs: Mapping[Task, Output]
+
+
+class Runtime(NamedTuple):
+    """What a predictor may need besides its state."""
+
+    model: ModelSettings
+    #: Loads TensorFlow and takes this rank's GPU or cores. Call it before importing a network.
+    device: Callable[[], Device]
+
+
+class Predictor(ABC):
+    #: The sorted classes of each task that it answers. They include `FitContext.data(task).codes`.
+    classes: Mapping[Task, list[str]]
+    #: Whether it kept its inputs' scores for its fold's rows when it was fitted, so that they need not run again.
+    has_inputs = False
+
+    @abstractmethod
+    def score(self, reports: Reports, inputs: Sequence[MemberScores]) -> Mapping[Task, Floats | Output]:
+        """Log-probabilities for each task, as [reports, classes]. No report's may depend on the others."""
+
+    def evidence(self, reports: Reports, task: Task, codes: Sequence[str]) -> list[Evidence]:
+        """What it found in each report for that report's code, besides what its inputs did."""
+        return [{} for _ in reports.rows]
+
+    @abstractmethod
+    def state(self) -> ModelState:
+        """All that `Learner.load` needs."""
+
+
+def summed(spans: Iterable[tuple[int, int, float]], factor: float = 1.0) -> Evidence:
+    """From the start, the end and the weight of spans, which may repeat."""
+    evidence: Evidence = defaultdict(float)
+    for start, end, weight in spans:
+        evidence[start, end] += factor * weight
+    return evidence
+
+
+def probabilities(log_probabilities: Floats) -> Floats:
+    """In 32 bits. There are few 16-bit numbers, and looking one up is quicker than converting it."""
+    if log_probabilities.dtype != np.float16:
+        return np.exp(log_probabilities, dtype=np.float32)
+    return _exponentials().take(log_probabilities.view(np.uint16))
+
+
+@cache
+def _exponentials() -> Floats:
+    with np.errstate(all="ignore"):
+        return np.exp(np.arange(1 << 16, dtype=np.uint16).view(np.float16), dtype=np.float32)

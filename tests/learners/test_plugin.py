@@ -1,0 +1,89 @@
+"""The learner of docs/development.md, installed as a package of its own. Nothing in `src/` names it."""
+
+import json
+import os
+import re
+import signal
+import sys
+
+import pytest
+from helpers import ROOT, contents, execute, pathcoder, read_table, started
+
+from pathcoder import api
+from pathcoder.runner.events import read_events
+
+#: pathcoder, but killed outright once it has saved its second checkpoint.
+KILLED = f"""
+import itertools, os
+from pathcoder.cli.main import main
+from pathcoder.runner.checkpoint import Checkpoints
+
+pause, calls = Checkpoints.pause, itertools.count(1)
+Checkpoints.pause = lambda *given: (pause(*given), next(calls) == 2 and os.kill(os.getpid(), {signal.SIGKILL.value}))
+main()
+"""
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plugin")
+    for text, name in re.findall(r"```\w+\n(# (\S+)\n.*?)```", (ROOT / "docs" / "development.md").read_text(), re.S):
+        (folder / name).write_text(text)
+    install = "install", "--no-build-isolation", "--no-index", "--no-deps", "--target", folder / "site", folder
+    execute(sys.executable, "-m", "pip", *install)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def installed(package):
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(package / "site"), *sys.path])}
+
+
+def test_a_study_from_plan_to_report(package, installed, registry_files, tmp_path):
+    job = package / "job.toml", "--set", f"reports={registry_files.home}", "--set", "tasks=histology", "--set=folds=R1"
+    whole, killed = tmp_path / "whole", tmp_path / "killed"
+    assert "5 of 5 networks to train" in pathcoder("plan", *job, env=installed).stdout
+
+    pathcoder("run", *job, "--out", whole, ranks=2, env=installed)
+    assert {event["rank"] for event in started(whole)} == {0, 1}
+    scores = read_table(whole / "tables" / "scores.csv").query("split == 'test'").set_index("method").micro_f1
+    assert list(scores.index) == ["wordbayes", "three", "blended"]
+    assert (scores.astype(float) > 0.6).all()
+    assert "blended" in (whole / "report.html").read_text()
+
+    again = "run", *job, "--out", killed, "--until=train", "--checkpoint-every=0"
+    execute(sys.executable, "-c", KILLED, *again, env=installed, status=-signal.SIGKILL)
+    pathcoder(*again, env=installed)
+    assert [event["step"] for event in read_events(killed / "events.jsonl") if event["event"] == "resumed"] == [200]
+    members = {path.name: contents(path) for path in whole.glob("members/*")}
+    assert {path.name: contents(path) for path in killed.glob("members/*")} == members
+    assert len({repr(own["weights/weights"]) for own in members.values()}) == 5, "an ensemble's members differ"
+
+    changed = pathcoder("plan", *job, "--out", whole, "--set", "wordbayes.smoothing=1", env=installed)
+    assert "4 of 5 networks to train" in changed.stdout, "only the blend's linear model is kept"
+    misspelt = pathcoder("plan", *job, "--set", "wordbayes.smothing=1", env=installed, status=2)
+    assert "wordbayes.smothing: unknown key; did you mean 'smoothing'" in misspelt.stderr
+
+
+def test_a_saved_model_and_its_missing_plugin(package, installed, registry_files, tmp_path):
+    job = package / "job.toml", f"--set=reports={registry_files.sample}", "--set=study=deploy", "--set=methods=three"
+    pathcoder("run", *job, "--out", tmp_path, env=installed)
+    codes, program = tmp_path / "codes.csv", "import sys; from pathcoder import api; api.predict(*sys.argv[1:])"
+    program += "; assert 'tensorflow' not in sys.modules"
+    execute(sys.executable, "-c", program, tmp_path / "model", registry_files.rest, codes, env=installed)
+    assert (read_table(codes).histology == read_table(registry_files.rest).histology).mean() > 0.6
+
+    for without_it in (
+        lambda: api.predict(tmp_path / "model", registry_files.rest, codes),
+        lambda: api.report(tmp_path),
+        lambda: api.load_job(package / "job.toml", ["corpus=c.h5"]),
+    ):
+        with pytest.raises(api.InputError, match="the learner 'wordbayes' is not installed; install the package"):
+            without_it()
+
+    spec = json.loads((tmp_path / "model" / "model.json").read_text())
+    spec["definition"]["learner"] = "this:s"
+    (tmp_path / "model" / "model.json").write_text(json.dumps(spec))
+    with pytest.raises(api.InputError, match="the learner 'this:s' is not installed"):
+        api.Model(tmp_path / "model")
+    assert "this" not in sys.modules
