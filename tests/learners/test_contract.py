@@ -67,7 +67,7 @@ def test_a_model_of_a_later_version_is_refused():
         ("mine", "no_such_module:Mine", "'mine' does not load from no_such_module:Mine"),
         ("mine", dict, "is no Learner of that name"),
         ("mine", LinearLearner, "is no Learner of that name"),
-        ("linear", LinearLearner, "registered as both"),
+        ("textcnn", TextCnnLearner, "registered as both"),
     ],
 )
 def test_a_broken_plugin_is_named(name, value, message, corpus, install):

@@ -48,7 +48,8 @@ def test_a_study_from_plan_to_report(package, installed, registry_files, tmp_pat
     assert {event["rank"] for event in started(whole)} == {0, 1}
     scores = read_table(whole / "tables" / "scores.csv").query("split == 'test'").set_index("method").micro_f1
     assert list(scores.index) == ["wordbayes", "three", "blended"]
-    assert (scores.astype(float) > 0.6).all()
+    guessing = read_table(registry_files.home).query("registry == 'R2'").histology.value_counts(normalize=True).max()
+    assert (scores.astype(float) > guessing).all()
     assert "blended" in (whole / "report.html").read_text()
 
     again = "run", *job, "--out", killed, "--until=train", "--checkpoint-every=0"
@@ -59,7 +60,7 @@ def test_a_study_from_plan_to_report(package, installed, registry_files, tmp_pat
     assert {path.name: contents(path) for path in killed.glob("members/*")} == members
     assert len({repr(own["weights/weights"]) for own in members.values()}) == 5, "an ensemble's members differ"
 
-    changed = pathcoder("plan", *job, "--out", whole, "--set", "wordbayes.smoothing=1", env=installed)
+    changed = pathcoder("plan", *job, "--out", whole, "--set", "wordbayes.smoothing=2", env=installed)
     assert "4 of 5 networks to train" in changed.stdout, "only the blend's linear model is kept"
     misspelt = pathcoder("plan", *job, "--set", "wordbayes.smothing=1", env=installed, status=2)
     assert "wordbayes.smothing: unknown key; did you mean 'smoothing'" in misspelt.stderr

@@ -6,12 +6,14 @@ import stat
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from pathcoder.corpus.store import Corpus
 from pathcoder.deploy.saved import new_model_folder
+from pathcoder.learners.registry import find_learner
+from pathcoder.methods.catalog import METHODS
 from pathcoder.study.job import Job
 from pathcoder.study.plan import Member, Plan
 from pathcoder.support.errors import InputError
@@ -37,6 +39,14 @@ class Manifest(BaseModel):
     synthetic: bool
     versions: dict[str, str | None]
     plan: Plan
+
+    @field_validator("job", mode="before")
+    @classmethod
+    def _has_its_learners(cls, job: Any) -> Any:
+        """A stored job was valid, so a method that is now unknown is a missing plug-in, and no damage."""
+        for name in set(job["methods"]) - {*job.get("method", ()), *METHODS} if isinstance(job, dict) else ():
+            find_learner(name)
+        return job
 
 
 class _ReportIndex(BaseModel):

@@ -15,7 +15,7 @@ from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.headers import header_key
 from pathcoder.ingest.term_lists import Kind, Term
 from pathcoder.learners.learner import Learner, MemberSpec
-from pathcoder.learners.registry import LearnerTables, learner_names
+from pathcoder.learners.registry import LearnerTables, find_learner, learner_names
 from pathcoder.methods.catalog import METHODS, Method
 from pathcoder.methods.phases import ImbalanceSettings
 from pathcoder.nn.settings import ModelSettings, TrainSettings
@@ -85,6 +85,8 @@ class Job(LearnerTables):
         if not isinstance(table, dict):
             return table
         table = {key: _as_given(value) for key, value in table.items()}
+        for name in _named_learners(table).intersection(table).difference(cls.key_names()):
+            find_learner(name)  # or else a missing plug-in's table would pass for an unknown key
         asks = isinstance(abstain := table.get("abstain"), dict) and abstain.get("accuracy") is not None
         reserve = {"split": {"calibration": _CALIBRATION_SHARE}} if asks else {}
         for key, default in (*_DEFAULTS.get(str(table.get("study")), {}).items(), *reserve.items()):
@@ -200,6 +202,14 @@ class Job(LearnerTables):
                 "split.calibration: abstain.accuracy needs calibration patients; give a share, or remove the key"
             )
         return self
+
+
+def _named_learners(table: dict[str, Any]) -> set[str]:
+    """What could be learners' names in a job that has not been checked yet."""
+    methods, own = table.get("methods"), table.get("method")
+    own = {name: it for name, it in own.items() if isinstance(it, dict)} if isinstance(own, dict) else {}
+    names = set(map(str, methods if isinstance(methods, list | tuple) else [methods])) - {*own, *METHODS}
+    return names | {str(method.get(key)) for method in own.values() for key in ("learner", "combine")}
 
 
 def _as_given(value: object) -> object:
