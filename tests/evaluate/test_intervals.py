@@ -1,4 +1,4 @@
-"""Coverage by simulation. `pytest -s` prints the figures that docs/statistics.md quotes."""
+"""Coverage by simulation. `pytest -s` prints the figures that docs/outputs.md quotes."""
 
 import numpy as np
 import pytest
@@ -63,8 +63,8 @@ def test_intervals_cover_what_a_sample_of_this_size_is_expected_to_score(results
 
 
 @pytest.mark.parametrize("patients", [1, 2, 5, 15])
-def test_a_tiny_fold_widens_the_mean_enough(patients):
-    random, covered = np.random.default_rng(patients), []
+def test_a_tiny_fold_widens_the_mean_enough_and_not_much_more(patients):
+    random, covered, widths = np.random.default_rng(patients), [], []
     for _ in range(STUDIES):
         samples = (
             (
@@ -76,7 +76,10 @@ def test_a_tiny_fold_widens_the_mean_enough(patients):
         )
         low, high = mean(Tally.of(*sample, 2).scores()["micro_f1"] for sample in samples).interval()
         covered.append(low <= 0.8 <= high)
+        widths.append(high - low)
     assert np.mean(covered) >= 0.92
+    coin_tosses = 2 * 1.96 * np.sqrt(0.25 / patients + 3 * 0.25 / 1000) / 4
+    assert np.mean(widths) < 1.5 * coin_tosses
 
 
 def test_matching_removes_the_gap_that_size_alone_makes(results):
@@ -87,17 +90,21 @@ def test_matching_removes_the_gap_that_size_alone_makes(results):
     assert abs(matched) < 0.006
 
 
-def test_a_percentile_bootstrap_would_not_do(studies, results):
-    random, target, covered = np.random.default_rng(1), results["macro_f1"][:, 0].mean(), []
-    for folds in studies:
-        replicates = 0
+def test_a_percentile_bootstrap_serves_micro_f1_but_not_macro_f1(studies, results):
+    """The first row of weights is the sample itself, which shows that the bootstrap is of our own statistics."""
+    random, found = np.random.default_rng(1), np.zeros((2, STUDIES, 201))
+    for study, folds in enumerate(studies):
         for (truth, predicted, patients), *_ in folds:
-            patient = np.unique(patients, return_inverse=True)[1]
-            weights = random.multinomial(PATIENTS, np.full(PATIENTS, 1 / PATIENTS), 200)[:, patient]
+            draws = np.vstack([np.ones(PATIENTS), random.multinomial(PATIENTS, np.full(PATIENTS, 1 / PATIENTS), 200)])
+            weights = draws[:, np.unique(patients, return_inverse=True)[1]]
             true, given = np.eye(CLASSES)[truth], np.eye(CLASSES)[predicted]
             right, either = weights @ (true * given), weights @ (true + given)
-            replicates += (2 * right / np.maximum(either, 1)).sum(axis=1) / (either > 0).sum(axis=1) / FOLDS
-        low, high = np.percentile(replicates, [2.5, 97.5])
-        covered.append(low <= target <= high)
-    print(f"\nmacro_f1 by a percentile bootstrap: {np.mean(covered):.1%}")
-    assert np.mean(covered) < 0.9
+            macro = (2 * right / np.maximum(either, 1)).sum(axis=1) / (either > 0).sum(axis=1)
+            found[:, study] += np.array([right.sum(axis=1) / weights.sum(axis=1), macro]) / FOLDS
+    coverage = {}
+    for metric, scores in zip(("micro_f1", "macro_f1"), found, strict=True):
+        assert scores[:, 0] == pytest.approx(results[metric][:, 0])
+        low, high = np.percentile(scores[:, 1:], [2.5, 97.5], axis=1)
+        coverage[metric] = np.mean((low <= scores[:, 0].mean()) & (scores[:, 0].mean() <= high))
+    print(f"\nmacro_f1 by a percentile bootstrap: {coverage['macro_f1']:.1%}")
+    assert coverage == pytest.approx({"micro_f1": 0.95, "macro_f1": 0.74}, abs=0.03)

@@ -1,14 +1,28 @@
 import re
+from types import SimpleNamespace
 
+import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from pathcoder.api import bench
 from pathcoder.nn.batch import Batch, pack
+from pathcoder.nn.bench import compare, floor, timing
 from pathcoder.nn.bench.floor import Limits
 from pathcoder.nn.bench.programs import our_step
 from pathcoder.nn.bench.workload import Workload
 from pathcoder.nn.settings import ModelSettings
+from pathcoder.nn.textcnn import TextCNN
+from pathcoder.nn.trainer import Trainer
+
+SMALL = Workload(
+    model={"embedding": 8, "filters": 8, "max_tokens": 50},
+    train={"batch": 8},
+    vocabulary=300,
+    median_tokens=20,
+    batches=3,
+)
 
 
 def test_the_default_workload_is_the_published_size():
@@ -20,12 +34,38 @@ def test_the_default_workload_is_the_published_size():
 
 
 def test_both_sides_run():
-    model = {"embedding": 8, "filters": 8, "max_tokens": 50}
-    speed = bench(1, Workload(model=model, train={"batch": 8}, vocabulary=300, median_tokens=20, batches=3))
-    assert speed.train_speedup == speed.keras_train_seconds / speed.train_seconds > 0
-    assert speed.predict_speedup == speed.keras_predict_seconds / speed.predict_seconds > 0
+    speed = bench(1, SMALL)
+    assert min(speed.train_speedup, speed.predict_speedup) > 0
     assert (speed.threads, speed.batch) == (1, 8)
     assert 0 < speed.predict_floor_seconds < speed.train_floor_seconds  # more reports share a table
+
+
+def test_each_side_is_timed_for_one_batch_after_warming_up(monkeypatch):
+    """On a clock that only the work moves. Each kind of call has its own price for a report, and its first is dear."""
+    clock, warm = [0], set()
+
+    def priced(owner, name, price, reports):
+        method = getattr(owner, name)
+
+        def call(self, *arguments):
+            clock[0] += price * reports(*arguments) + 1000 * (name not in warm)
+            warm.add(name)
+            return method(self, *arguments)
+
+        monkeypatch.setattr(owner, name, call)
+
+    priced(Trainer, "train_epoch", 3, lambda examples, _: len(examples.rows))
+    priced(TextCNN, "predict", 1, lambda _, rows: len(rows))
+    priced(keras.Model, "train_on_batch", 30, lambda batch, _: len(batch))
+    priced(keras.Model, "predict_on_batch", 5, len)
+    monkeypatch.setattr(timing, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    monkeypatch.setattr(floor, "measure_limits", lambda *_: Limits(1e9, 1e9))
+    monkeypatch.setattr(tf.config.threading, "set_intra_op_parallelism_threads", lambda _: None)
+    monkeypatch.setattr(compare, "_time", lambda side, threads, work: getattr(timing, f"time_{side}")(work, threads))
+    speed = bench(1, SMALL)
+    assert (speed.train_seconds, speed.predict_seconds) == (24, 8)
+    assert (speed.keras_train_seconds, speed.keras_predict_seconds) == (240, 40)
+    assert (speed.train_speedup, speed.predict_speedup) == (10, 5)
 
 
 def test_the_floor_counts_the_product_and_the_reads():

@@ -1,4 +1,4 @@
-"""Each fault that the doctor looks for. `tests/submit/test_slurm.py` runs all of it in a healthy allocation."""
+"""Each fault that the doctor looks for. `schedulers/test_slurm.py` runs all of it in a healthy allocation."""
 
 import json
 import os
@@ -13,6 +13,7 @@ from pathcoder.cluster.doctor.gpus import Seen, check_devices, has_gpus, judge
 from pathcoder.cluster.doctor.ranks import check_ranks
 from pathcoder.cluster.doctor.storage import check_folder, check_scratch
 from pathcoder.cluster.world import World
+from pathcoder.nn.device import claim_device
 
 
 def test_a_world_smaller_than_the_launchers_fails(tmp_path):
@@ -46,10 +47,13 @@ def test_each_rank_needs_a_gpu_of_its_own(ranks, required, verdict, words):
 
 
 def test_a_gpu_job_that_computes_on_the_cpu_fails(monkeypatch):
-    if "GPU" in check_devices(World(), required=False).detail:
+    def claim(placement):
+        return claim_device(placement.threads, placement.gpu_slot).name
+
+    if "GPU" in check_devices(World(), False, claim).detail:
         pytest.skip("this machine has a GPU")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
-    finding = check_devices(World(), required=False)
+    finding = check_devices(World(), False, claim)
     assert finding.verdict == "failed"
     assert "fell back to the CPU" in finding.detail
     assert has_gpus({"SLURM_JOB_GPUS": "0"})
