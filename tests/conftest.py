@@ -1,14 +1,29 @@
 import os
+import runpy
 import shutil
 import socket
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from helpers import TINY_JOB, deploy_job, pathcoder, read_table
+from helpers import ROOT, TINY_JOB, built_once, deploy_job, no_shortcuts, pathcoder, read_table
+from threadpoolctl import threadpool_limits
 
 from pathcoder import api
+
+
+def pytest_configure():
+    """The tests start some hundred processes, so each should start quickly."""
+    startup = ROOT / "tests" / "startup"
+    runpy.run_path(startup / "sitecustomize.py")
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(startup), os.environ.get("PYTHONPATH")]))
+    os.environ.setdefault("PATHCODER_SHORTCUTS", "1")
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads spin
+    threadpool_limits(1, "blas")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
 
 
 def why_not_horovod():
@@ -58,17 +73,18 @@ def tcga(shared_data):
 
 @pytest.fixture(scope="session")
 def tiny_job(tmp_path_factory):
-    path = tmp_path_factory.mktemp("job") / "tiny.toml"
-    path.write_text(TINY_JOB)
-    return path
+    return built_once(tmp_path_factory, "job", lambda folder: (folder / "tiny.toml").write_text(TINY_JOB)) / "tiny.toml"
 
 
 @pytest.fixture(scope="session")
 def reference_run(tiny_job, tmp_path_factory):
     """The tiny job, run by one process on one thread. Tests leave it as it is."""
-    folder = tmp_path_factory.mktemp("reference") / "run"
-    pathcoder("run", tiny_job, "--out", folder, "--threads", 1, "--predictions")
-    return folder
+
+    @no_shortcuts()
+    def build(folder):
+        pathcoder("run", tiny_job, "--out", folder / "run", "--threads", 1, "--predictions")
+
+    return built_once(tmp_path_factory, "reference", build) / "run"
 
 
 @pytest.fixture
@@ -80,22 +96,21 @@ def finished_run(reference_run, tmp_path):
 @pytest.fixture(scope="session")
 def registry_files(tmp_path_factory):
     """Synthetic reports: `home` has registries R1 and R2, and `sample` and `rest` each half of R3's patients."""
-    folder = tmp_path_factory.mktemp("registries")
-    sizes = {"registries": 3, "histologies": 8, "subsites": 6, "tokens": 40, "words": 200}
-    api.synth(folder / "all.csv", api.SynthSettings(reports=4000, **sizes))
-    reports = read_table(folder / "all.csv")
-    new, odd = reports.registry == "R3", reports.patient_id.astype(int) % 2 == 1
-    for name, chosen in (("home", ~new), ("sample", new & odd), ("rest", new & ~odd)):
-        reports[chosen].to_csv(folder / f"{name}.csv", index=False)
+
+    def build(folder):
+        sizes = {"registries": 3, "histologies": 8, "subsites": 6, "tokens": 40, "words": 200}
+        api.synth(folder / "all.csv", api.SynthSettings(reports=4000, **sizes))
+        reports = read_table(folder / "all.csv")
+        new, odd = reports.registry == "R3", reports.patient_id.astype(int) % 2 == 1
+        for name, chosen in (("home", ~new), ("sample", new & odd), ("rest", new & ~odd)):
+            reports[chosen].to_csv(folder / f"{name}.csv", index=False)
+
+    folder = built_once(tmp_path_factory, "registries", build)
     return SimpleNamespace(**{name: folder / f"{name}.csv" for name in ("home", "sample", "rest")})
 
 
 @pytest.fixture(scope="session")
 def deployed(registry_files, tmp_path_factory):
     """A model of the home registries. Tests leave it as it is."""
-    folder = tmp_path_factory.mktemp("deployed") / "run"
-    api.run(
-        deploy_job(registry_files.home, methods=["cnn"], abstain={"accuracy": 0.85}, split={"calibration": 0.25}),
-        folder,
-    )
-    return folder / "model"
+    job = deploy_job(registry_files.home, methods=["cnn"], abstain={"accuracy": 0.85}, split={"calibration": 0.25})
+    return built_once(tmp_path_factory, "deployed", lambda folder: api.run(job, folder / "run")) / "run" / "model"

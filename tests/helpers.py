@@ -1,8 +1,12 @@
 """Helpers for the tests: small inputs, and running the real programs."""
 
 import csv
+import fcntl
+import os
+import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
@@ -50,6 +54,28 @@ SMALL_NETWORK = {
     "model": {"embedding": 16, "filters": 16},
     "train": {"batch": 64, "learning_rate": 0.02, "patience": 1, "max_epochs": 6},
 }
+
+
+def built_once(tmp_path_factory, name, build):
+    """A folder that `build` has filled, once for all the workers of this run."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    with folder.with_suffix(".lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.with_suffix(".built").exists():
+            shutil.rmtree(folder, ignore_errors=True)  # of a build that failed
+            folder.mkdir()
+            build(folder)
+            folder.with_suffix(".built").touch()
+    return folder
+
+
+@contextmanager
+def no_shortcuts():
+    """A block, or a decorated function, without the shortcuts of `startup/sitecustomize.py`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATHCODER_SHORTCUTS", "")
+        yield
 
 
 def deploy_job(reports, **settings):

@@ -16,7 +16,8 @@ def imports(package):
     for path in (SOURCE / package).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
-                for name in [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]:
+                for alias in node.names:
+                    name = f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
                     yield name.removeprefix("pathcoder.").partition(".")[0]
 
 
@@ -24,6 +25,7 @@ def test_imports_point_one_way():
     assert {path.parent.name for path in SOURCE.glob("*/__init__.py")} == set(LAYERS)
     for index, package in enumerate(LAYERS):
         assert not set(imports(package)) & {*LAYERS[index + 1 :], *FORBIDDEN.get(package, ())}, package
+        assert package == "cli" or "api" not in imports(package), package
 
 
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
@@ -37,7 +39,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     # The dependencies are borrowed. The checkout is not, since a .pth file's own .pth files are not read.
     (next(venv.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
 
-    quick = "--set", "members=1", "--set", "train.max_epochs=1"
+    quick = "--set", "members=1", "--set", "train.max_epochs=1", "--set", "synthetic.reports=600"
     done = execute(venv / "bin" / "pathcoder", "run", "demo", "--out", "out", *quick, cwd=tmp_path)
     assert "OOD macro F1" in done.stdout
     assert (tmp_path / "out" / "tables" / "scores.csv").exists()

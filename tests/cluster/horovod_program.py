@@ -1,9 +1,8 @@
-"""Trains a small model in Horovod groups and alone, and saves what each rank saw. Arguments: group size, folder."""
+"""Trains a small model in Horovod groups and alone, and saves what each rank saw. Arguments: folder, group sizes."""
 
 import sys
 
 import numpy as np
-import tensorflow as tf
 from helpers import random_texts
 
 from pathcoder.cluster.horovod_group import horovod_group
@@ -12,10 +11,14 @@ from pathcoder.nn.device import claim_device
 from pathcoder.nn.examples import Examples
 from pathcoder.nn.group import ALONE
 from pathcoder.nn.settings import ModelSettings, TrainSettings
-from pathcoder.nn.textcnn import TextCNN
-from pathcoder.nn.trainer import Trainer
+from pathcoder.nn.startup import import_tensorflow
 
-size, folder = int(sys.argv[1]), sys.argv[2]
+import_tensorflow()  # as a run does, without Keras
+
+from pathcoder.nn.textcnn import TextCNN  # noqa: E402
+from pathcoder.nn.trainer import Trainer  # noqa: E402
+
+folder, *sizes = sys.argv[1:]
 random = np.random.default_rng(0)
 texts = random_texts(random.integers(0, 40, 50).tolist())
 examples = Examples(np.arange(50), random.integers(-1, 4, size=(50, 2)))
@@ -32,7 +35,8 @@ def record(name, group, seed):
 
     for count in (15, 1):
         found = trainer.gradients(examples.take(np.arange(count)))
-        rows = tf.math.unsorted_segment_sum(found.weights["embedding"], found.words, texts.vocabulary.size)
+        rows = np.zeros((texts.vocabulary.size, 8), np.float32)
+        np.add.at(rows, np.asarray(found.words), np.asarray(found.weights["embedding"]))
         save(f"gradients of {count}", found.weights | {"embedding": rows, "loss": found.loss})
     training = examples.take(np.arange(33))  # the last batch has one report
     trainer.train_epoch(training, 0)
@@ -44,7 +48,11 @@ def record(name, group, seed):
 
 with join_world() as world:
     kernel = claim_device(threads=1).kernel
-    with horovod_group(world.split(world.rank // size)) as group:
-        record("group", group, seed=world.rank // size)
-    record("alone", ALONE, seed=world.rank // size)
-    np.savez(f"{folder}/{world.rank}.npz", **saved)
+    for size in map(int, sizes):
+        team = world.split(world.rank // size)
+        if team.size == size:
+            with horovod_group(team) as group:
+                record("group", group, seed=world.rank // size)
+            record("alone", ALONE, seed=world.rank // size)
+            np.savez(f"{folder}/{size}-{world.rank}.npz", **saved)
+        world.meet(None)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, execute
+from helpers import ROOT, built_once, execute
 
 from pathcoder.api import InputError, run
 
@@ -12,10 +12,13 @@ from pathcoder.api import InputError, run
 @pytest.fixture(scope="module", params=[(4, 2), (3, 3)], ids=["two groups of 2", "one group of 3"])
 def groups(request, tmp_path_factory):
     """What each rank saved, by group."""
-    (ranks, size), folder = request.param, tmp_path_factory.mktemp("horovod")
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
-    execute(sys.executable, Path(__file__).with_name("horovod_program.py"), size, folder, ranks=ranks, env=environment)
-    saved = [dict(np.load(folder / f"{rank}.npz")) for rank in range(ranks)]
+
+    def build(folder):
+        environment = os.environ | {"PYTHONPATH": f"{ROOT / 'tests'}:{os.environ['PYTHONPATH']}"}
+        execute(sys.executable, Path(__file__).with_name("horovod_program.py"), folder, 2, 3, ranks=4, env=environment)
+
+    (ranks, size), folder = request.param, built_once(tmp_path_factory, "horovod", build)
+    saved = [dict(np.load(folder / f"{size}-{rank}.npz")) for rank in range(ranks)]
     return [saved[first : first + size] for first in range(0, ranks, size)]
 
 

@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import no_shortcuts
 from sklearn.metrics import f1_score
 
 from pathcoder import api
@@ -40,7 +41,8 @@ def test_every_table_and_figure_comes_in_every_format(reference_run):
     found = {str(path.relative_to(reference_run)) for path in reference_run.glob("[tf]*/*")}
     assert found == expected | {"tables/predictions.csv.gz"}
     for name in expected:
-        assert name.startswith("figures") or "synthetic" in (reference_run / name).read_text(), name
+        mark = {"png": b"\x89PNG", "pdf": b"%PDF"}.get(name[-3:], b"synthetic")
+        assert mark in (reference_run / name).read_bytes(), name
 
 
 def test_means_differences_and_gaps_follow_from_the_scores(table):
@@ -134,6 +136,7 @@ def test_the_answer_allows_for_seeds_and_says_when_it_lacks_a_fold(reference_run
     assert "1 of 2 folds" in accuracy(0).score
 
 
+@no_shortcuts()
 def test_an_unfinished_run_marks_what_is_missing(finished_run):
     folder = RunFolder(finished_run)
     for member in folder.read_manifest().plan.members:
@@ -158,6 +161,7 @@ def test_an_unfinished_run_marks_what_is_missing(finished_run):
     assert status.seconds_left > 0
 
 
+@no_shortcuts()
 def test_small_counts_can_be_hidden(finished_run, table):
     (finished_run / "tables" / "mine.csv").write_text("a user's own file")
     tables = api.report(finished_run, hide_below=11)

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 
 import pandas as pd
 import pytest
-from helpers import execute
+from helpers import execute, no_shortcuts
 
 from pathcoder import api
 from pathcoder.support.escape import latex_text, markdown_text
@@ -16,6 +16,7 @@ NAMES = {"R1": "=1+1 & $x^$ 100%", "R2": r"<script>a()</script>\input{x}_[#]|"}
 
 
 @pytest.fixture(scope="module")
+@no_shortcuts()
 def run(tiny_job, tmp_path_factory):
     folder = tmp_path_factory.mktemp("hostile")
     api.synth(folder / "a.csv", api.SynthSettings(reports=500, registries=2, histologies=30, tokens=40))
@@ -50,7 +51,7 @@ def test_in_the_page_which_loads_nothing(run):
     Reader().feed((run / "report.html").read_text())
     assert not tags & {"script", "i", "link"}
     assert set(NAMES.values()) <= set(texts)
-    assert sum(link.startswith("data:image/png") for link in links) == 4
+    assert sum(link.startswith("data:image/png;base64,iVBOR") for link in links) == 4
     assert all(link.startswith(("data:", "#")) for link in links)
 
 

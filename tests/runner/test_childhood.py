@@ -2,7 +2,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from helpers import SMALL_NETWORK, corpus_of, read_table
+from helpers import SMALL_NETWORK, corpus_of, no_shortcuts, read_table
 from sklearn.metrics import f1_score
 
 from pathcoder import api
@@ -84,6 +84,7 @@ def test_the_synthetic_mix_has_the_published_counts():
     )
 
 
+@no_shortcuts()
 def test_the_whole_study(tmp_path):
     synthetic = {"mix": "childhood", "reports": 2500, "tokens": 30, "words": 100}
     job = api.Job(study="childhood", synthetic=synthetic, split={"k": 2}, abstain={"accuracy": 0.7}, **SMALL_NETWORK)

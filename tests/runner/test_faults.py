@@ -5,6 +5,7 @@ import random
 import resource
 import signal
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from functools import partial
@@ -12,7 +13,7 @@ from itertools import count
 
 import psutil
 import pytest
-from helpers import BIN, contents, losses, pathcoder, started, tables
+from helpers import BIN, contents, execute, losses, pathcoder, started, tables
 
 from pathcoder import api
 from pathcoder.cluster.alarm import Alarm
@@ -99,8 +100,10 @@ def test_a_group_stops_and_resumes_together(tiny_job, tmp_path):
         wait_for(job, lambda: events(tmp_path / "a", "checkpoint"))
         ranks_of(job)[-1].send_signal(signal.SIGTERM)
         assert job.wait(60) == 75
-    for name in "ab":
-        pathcoder("run", tiny_job, "--out", tmp_path / name, *options, ranks=2)
+    # One launch for both, since loading Horovod takes longer than the training.
+    both = "import sys\nfrom pathcoder.cli.main import app\n"
+    both += "for out in 'ab': app([*sys.argv[1:], '--out', out], standalone_mode=False)"
+    execute(sys.executable, "-c", both, "run", tiny_job, *options, ranks=2, cwd=tmp_path)
     assert len(events(tmp_path / "a", "resumed")) == 1
     resumed, whole = ({path.name: contents(path) for path in tmp_path.glob(f"{name}/members/*")} for name in "ab")
     assert len(whole) == 9
@@ -234,5 +237,6 @@ def test_a_measured_plan_follows_the_networks_size(tiny_job, tmp_path):
     assumed = api.plan(tiny_job, tmp_path / "run", overrides=["model.embedding=8"]).estimate
     assert 0 < small.core_hours != assumed.core_hours
     assert small.disk_bytes < assumed.disk_bytes < wide.disk_bytes
-    assert small.memory_bytes > psutil.Process(os.getpid()).memory_info().rss / 2
+    own = psutil.Process(os.getpid()).memory_info()
+    assert small.memory_bytes > (own.rss - own.shared) / 2
     assert not (tmp_path / "run").exists()

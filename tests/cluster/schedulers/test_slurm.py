@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from helpers import BIN, ROOT, execute, losses, open_to_others, tables
+from helpers import BIN, ROOT, execute, losses, no_shortcuts, open_to_others, tables
 
 from pathcoder import api
 
@@ -109,6 +109,7 @@ def test_a_busy_folder_is_refused_until_it_is_cancelled(trial):
 
 
 @pytest.mark.horovod
+@no_shortcuts()
 def test_salloc_checks_the_allocation_and_runs(trial, undisturbed):
     trial.borrow_one(undisturbed)
     command = SCRIPTS / "interactive.sh", trial.job, "--out", trial.run, "--predictions"
