@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import built_once
 
 from pathcoder.evaluate.intervals import mean
 from pathcoder.evaluate.tally import Tally
@@ -51,9 +52,12 @@ def studies():
 
 
 @pytest.fixture(scope="module")
-def results(studies):
-    found = [statistics(folds) for folds in studies]
-    return {name: np.array([study[name] for study in found]) for name in found[0]}
+def results(studies, tmp_path_factory):
+    def build(folder):
+        found = [statistics(folds) for folds in studies]
+        np.savez(folder / "results.npz", **{name: [study[name] for study in found] for name in found[0]})
+
+    return dict(np.load(built_once(tmp_path_factory, "intervals", build) / "results.npz"))
 
 
 def test_intervals_cover_what_a_sample_of_this_size_is_expected_to_score(results):
