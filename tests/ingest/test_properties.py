@@ -1,6 +1,6 @@
 """Seeded properties of the whole way in: every format gives one corpus, and no damage gives a traceback."""
 
-import csv
+import io
 import random
 from functools import partial
 
@@ -23,7 +23,7 @@ from report_files import (
 )
 
 from pathcoder import api
-from pathcoder.ingest.readers.delimited import split_simple
+from pathcoder.ingest import decoding
 
 WORDS = [
     "SECRET",
@@ -42,6 +42,7 @@ WORDS = [
     "\\",
     "'",
 ]
+ENDS = ("\n", "\r", "\r\n", "\x0b\x1c\n")
 SITES = ("C{}{}", "C{}.{}", "c{}.{}", "{}{}", "{}.{}", "C{}.{}-Somewhere, NOS", " C{}{} ")
 HISTOLOGIES = ("{}/{}", "{}{}", "M{}/{}", "M-{}/{}2", "{}/{}: some name", "m-{}/{}")
 AGES = ("{}", "{:03}", "{}.0", "{:.2E}", "{}.125")
@@ -130,14 +131,15 @@ def test_a_round_trip_gives_the_same_corpus(tmp_path, name):
         assert digest(tmp_path, pack((WHOLE | BARE)[name], written), labels) == expected
 
 
-def test_the_fast_split_agrees_with_csv():
-    draw, quoted = random.Random(0), 0
-    for _ in range(20_000):
-        line = "".join(draw.choices('aa,,""; ', k=draw.randrange(1, 10))) + draw.choice(["", "\n", "\r\n"])
-        if cells := split_simple(line, ","):
-            assert [cells] == list(csv.reader([line], strict=True, skipinitialspace=True)), line
-            quoted += '"' in line
-    assert quoted > 100
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_lines_do_not_depend_on_where_chunks_end(monkeypatch, encoding):
+    draw = random.Random(0)
+    for _ in range(100):
+        monkeypatch.setattr(decoding, "_CHUNK", draw.randint(1, 20))
+        lines = [f"{'a' * draw.randrange(30)}{draw.choice('a' * 5 + 'éµ')}{end}" for end in draw.choices(ENDS, k=9)]
+        lines.append("no line end")
+        text = decoding.Text("a", io.BytesIO("".join(lines).encode(encoding)), None)
+        assert (list(text.lines()), text.problem(9)) == (lines, None)
 
 
 def mangled(data, draw):

@@ -139,6 +139,7 @@ def test_dates(tmp_path, cell, order, expected):
         (b"histology,behavior,text\n8500/2,3,SECRET\n", "behavior 2, the column 3"),
         (b"text\nSECRET\n\0\0\0\0", "line 3: holds zero bytes"),
         ("text\né\n".encode() + LONG_LINE * 2000 + b"caf\xe9\n", "line 2003: is not utf-8 text.*--encoding"),
+        (b"text\n" + LONG_LINE * 2000 + b"caf\xe9\n" + LONG_LINE * 99 + "é\n".encode(), "line 2002: is not utf-8 text"),
         (b"\xef\xbb\xbfage,text\n5,SECRET \xe9 \xe9 \xe9\n", "line 2: is not utf-8 text"),
         ("text\n5 µm\n".encode() + b"SECRET \xe9\n", "line 3: is not utf-8 text"),
         (b'site,text\n"Doe, 45",SECRET\n', r"line 2: site \(7 characters, not shown\)"),

@@ -32,6 +32,13 @@ def test_layouts_and_encodings_agree(tmp_path, text, encoding):
     assert read(tmp_path, text, encoding) == EXPECTED
 
 
+def test_an_accent_may_end_the_file_and_a_bad_byte_is_refused(tmp_path):
+    assert read(tmp_path, "8140,Café", "cp1252") == {"histology": [("8140", "Café")]}
+    (tmp_path / "terms.csv").write_bytes("9540,Sjögren\n".encode() + b"8140,Caf\xe9\n")
+    with pytest.raises(InputError, match="line 2: is not utf-8 text; save it as UTF-8"):
+        read_terms([tmp_path / "terms.csv"])
+
+
 def test_codes_tell_the_kind_and_sites_serve_two_tasks(tmp_path):
     terms = read(tmp_path, "C50.1,Middle\nc50,Whole\n8500,Growth\n")
     assert terms_for("subsite", terms) == [("C501", "Middle")]
@@ -52,7 +59,8 @@ def test_codes_tell_the_kind_and_sites_serve_two_tasks(tmp_path):
         ("8140,One\n8500,Two, three\n", "line 2: has 3 cells, others 2; put the term in quotes"),
         ("code,term\n8500,Two, three\n", "line 2: has 3 cells"),
         ("8140,One\n,Two\n", "line 2: lacks a code or a term"),
-        ('8140,One\n8500,"Two\n8520,Three\n', "line 2: a quote is out of place"),
+        ('8140,One\n8500,"Two\n8520,Three\n', "line 2: a quoted cell never ends"),
+        ('8140,One\n8500,"Two" more\n', "line 2: a quote is out of place"),
         ("PK\x03\x04\0\0\0\x01\x02", "is not a table of text"),
     ],
 )

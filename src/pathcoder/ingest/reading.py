@@ -12,7 +12,7 @@ from pathcoder.ingest.headers import FIELDS, ChosenHeaders, Wanted
 from pathcoder.ingest.joining import CODES, Joined, LabelRow, Labels
 from pathcoder.ingest.masking import mask_codes
 from pathcoder.ingest.readers.entry import Entry, is_no_name
-from pathcoder.ingest.readers.formats import Inputs, Part
+from pathcoder.ingest.readers.formats import Inputs, ReportFile
 from pathcoder.ingest.readers.table import Table
 from pathcoder.ingest.rejects import LISTED, Rejects, located, rejecting
 from pathcoder.ingest.report import ICCC, IDS, Report
@@ -139,10 +139,10 @@ class Reading:
             self.joined = labels.finish()
 
     def _reports(self, wanted: Wanted, labels: Labels | None) -> Iterator[Report]:
-        for part, number, entry in self._entries(self._inputs, wanted):
+        for file, number, entry in self._entries(self._inputs, wanted):
             self.read += 1
-            default_id = f"{part.short_name}:{number}"
-            report = self._parse(part, entry, default_id)
+            default_id = f"{file.short_name}:{number}"
+            report = self._parse(file, entry, default_id)
             if (report.problem and not self._uncoded) or self.rejects.is_doomed():
                 continue
             if labels:
@@ -161,11 +161,11 @@ class Reading:
             wanted = Wanted((_JOINED_BY, (*_ANY_CODE, *tasks.values())), self._chosen, _LABELLED, tasks)
 
         def rows() -> Iterator[LabelRow]:
-            for part, _, entry in self._entries(self._labels, wanted):
+            for file, _, entry in self._entries(self._labels, wanted):
                 entry.cells["text"] = ""
                 if not entry.problem and not any(entry.cells.get(field, "").strip() for field in _JOINED_BY):
                     entry.problem = "has no report_id or patient_id to be joined by; add one"
-                row = self._parse(part, entry, "")
+                row = self._parse(file, entry, "")
                 classes = {key: class_of(cell) for key, cell in entry.extra.items() if joins_all or wanted.task(key)}
                 if not self.rejects.is_doomed():
                     yield LabelRow(row, classes, _has_codes([*entry.cells, *entry.extra]))
@@ -182,32 +182,32 @@ class Reading:
 
     def _labels_have_codes(self) -> bool:
         wanted = Wanted((_JOINED_BY,), chosen_headers(self._settings), _ANY_CODE)
-        for part in Inputs(self._settings.labels).parts(wanted, self._settings.encoding):
-            if isinstance(table := part.entries, Table):
+        for file in Inputs(self._settings.labels).opened(wanted, self._settings.encoding):
+            if isinstance(table := file.entries, Table):
                 if table.columns.standard or table.columns.further:
                     return True
-            elif any(_has_codes([*entry.cells, *entry.extra]) for entry in part.entries):
+            elif any(_has_codes([*entry.cells, *entry.extra]) for entry in file.entries):
                 return True
         return False
 
-    def _entries(self, inputs: Inputs, wanted: Wanted) -> Iterator[tuple[Part, int, Entry]]:
+    def _entries(self, inputs: Inputs, wanted: Wanted) -> Iterator[tuple[ReportFile, int, Entry]]:
         """Each entry, with its number in its file. The sheets of a workbook are counted through."""
         previous, number, seen = None, 0, 0
         first_plain = first_other = None
-        for part in inputs.parts(wanted, self._settings.encoding):
-            before = number = number if part.short_name == previous and not part.is_whole else 0
-            previous = part.short_name
-            if part.is_plain:
-                first_plain = first_plain or part.name
+        for file in inputs.opened(wanted, self._settings.encoding):
+            before = number = number if file.short_name == previous and not file.is_whole else 0
+            previous = file.short_name
+            if file.is_plain:
+                first_plain = first_plain or file.name
             else:
-                first_other = first_other or part.name
-            for number, entry in enumerate(part.entries, before + 1):
+                first_other = first_other or file.name
+            for number, entry in enumerate(file.entries, before + 1):
                 if not (seen := seen + 1) % _ROWS_AN_UPDATE:
                     self._on_progress()
-                yield part, number, entry
+                yield file, number, entry
             if number == before:
-                where = part.entries.place if isinstance(part.entries, Table) else part.name
-                if part.is_whole and not (self._uncoded or self._settings.skip_bad):
+                where = file.entries.place if isinstance(file.entries, Table) else file.name
+                if file.is_whole and not (self._uncoded or self._settings.skip_bad):
                     raise InputError(f"{where}: no report follows the header; export the file again")
                 log.warning("%s: no report follows the header", where)
         if first_plain and first_other:
@@ -215,7 +215,7 @@ class Reading:
         elif first_plain and seen == 1:
             log.warning("%s was read as one report; if it is a table, name its text with --column", first_plain)
 
-    def _parse(self, part: Part, entry: Entry, default_id: str) -> Report:
+    def _parse(self, file: ReportFile, entry: Entry, default_id: str) -> Report:
         """A bad row gives a report with a `problem`, no text, and such ids as can be trusted."""
         if self._uncoded:
             entry.cells, entry.extra = {name: cell for name, cell in entry.cells.items() if name in _UNCODED}, {}
@@ -227,12 +227,12 @@ class Reading:
                 tcga.apply_barcode(report)
         except ValueError as error:
             report = self._parser.unreadable(entry.cells, default_id)
-            report.problem = f"{located(part.short_name, entry.place)}: {error}"
+            report.problem = f"{located(file.short_name, entry.place)}: {error}"
             if self._settings.skip_bad or not self._uncoded:
                 listed = report.report_id if is_no_name(report.report_id) else default_id
-                self.rejects.add(part.name, entry.place, listed, str(error))
+                self.rejects.add(file.name, entry.place, listed, str(error))
             return report
         if self._doubts < LISTED and (doubt := self._parser.doubt(entry.cells, entry.extra)):
             self._doubts += 1
-            log.warning("%s: %s", located(part.name, entry.place), doubt)
+            log.warning("%s: %s", located(file.name, entry.place), doubt)
         return report

@@ -16,7 +16,7 @@ from pathcoder.codes.iccc import MALFORMED, recode
 from pathcoder.codes.iccc_rules import UNCLASSIFIED
 from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.headers import Wanted, field_of
-from pathcoder.ingest.readers.formats import Inputs, Part
+from pathcoder.ingest.readers.formats import Inputs, ReportFile
 from pathcoder.ingest.readers.table import Table
 from pathcoder.ingest.reading import chosen_headers, require_seen
 from pathcoder.ingest.rejects import LISTED, Rejects, located, rejecting
@@ -62,7 +62,7 @@ def recode_table(
         tempfile.TemporaryFile("w+", encoding="utf-8", dir=output.parent) as spool,
     ):
         sheet = _Sheet(rejects, text)
-        tumors = sheet.tumors(Inputs([path]).parts(wanted, encoding or settings.encoding))
+        tumors = sheet.tumors(Inputs([path]).opened(wanted, encoding or settings.encoding))
         while block := list(islice(tumors, _ROWS_A_BLOCK)):
             recoded = list(zip(*recode(*([one.cells.get(code, "") for one in block] for code in _CODES)), strict=True))
             rows = [[one.cells.get(key, "") for key in sheet.headers] for one in block]
@@ -94,17 +94,17 @@ class _Sheet:
         self.headers: dict[str | int, str] = {}
         self.has_text = False
 
-    def tumors(self, parts: Iterable[Part]) -> Iterator[_Tumor]:
+    def tumors(self, files: Iterable[ReportFile]) -> Iterator[_Tumor]:
         with self._rejects.listing():
-            for part in parts:
-                for place, cells, problem in self._rows(part):
+            for file in files:
+                for place, cells, problem in self._rows(file):
                     if problem:
-                        self._rejects.add(part.name, place, None, problem)
+                        self._rejects.add(file.name, place, None, problem)
                     elif not self._rejects.is_doomed():
-                        yield _Tumor(located(part.name, place), cells)
+                        yield _Tumor(located(file.name, place), cells)
 
-    def _rows(self, part: Part) -> Iterator[tuple[str, dict[str | int, str], str | None]]:
-        if isinstance(table := part.entries, Table):
+    def _rows(self, file: ReportFile) -> Iterator[tuple[str, dict[str | int, str], str | None]]:
+        if isinstance(table := file.entries, Table):
             known = {column: key for key, column in (table.columns.further | table.columns.standard).items()}
             # A column that --column put out of use is kept, unless it is one of text.
             keys = [known.get(column, column) for column in range(len(table.names))]
@@ -113,9 +113,9 @@ class _Sheet:
             for row in table.rows():
                 yield f"{table.unit} {row.number}", dict(zip(keys, row.cells, strict=False)), row.problem
             return
-        for entry in part.entries:
+        for entry in file.entries:
             cells: dict[str | int, str] = dict([*entry.cells.items(), *entry.extra.items()])
-            self._include(located(part.name, entry.place), {key: str(key) for key in cells if key not in self.headers})
+            self._include(located(file.name, entry.place), {key: str(key) for key in cells if key not in self.headers})
             yield entry.place, cells, entry.problem
 
     def _include(self, place: str, headers: dict[str | int, str]) -> None:

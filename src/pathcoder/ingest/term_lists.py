@@ -1,15 +1,13 @@
 """Reads term lists: tables with a column of codes and a column of their names, and perhaps others."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-import charset_normalizer
-
 from pathcoder.codes.spellings import parse_histology, parse_site
+from pathcoder.ingest.decoding import Text
+from pathcoder.ingest.readers.delimited import DELIMITERS, delimited_rows
 from pathcoder.support.errors import InputError
 from pathcoder.support.files import require_file
 
@@ -18,7 +16,6 @@ Kind = Literal["histology", "site"]
 Term: TypeAlias = tuple[str, str]
 _Row: TypeAlias = tuple[int, list[str]]
 
-_DELIMITERS = ",\t;|"
 _LIKE_A_CODE = re.compile(r"\W*[CM]?\W*\d", re.I)
 _WORD = re.compile(r"[^\W\d_]{2}")
 _EXAMPLE = "write a code and a term on each line, as in 8140,Adenocarcinoma"
@@ -80,26 +77,22 @@ def _read(path: Path) -> Iterator[tuple[Kind, Term]]:
 def _table(path: Path) -> list[_Row]:
     """The rows that are not empty, each with its line, under the delimiter that sets most codes apart."""
     require_file(path)
-    decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if decoded is None or "\0" in str(decoded):
+    with path.open("rb") as raw:
+        text = Text(str(path), raw, None, fix="save it as UTF-8")
+        lines = list(text.lines())
+    if "\0" in text.start:
         raise InputError(f"{path}: is not a table of text; export it as CSV")
-    lines = [line.removeprefix("\ufeff") for line in io.StringIO(str(decoded), newline="")]
 
     def codes_set_apart(delimiter: str) -> int:
         rows = [[cell.strip(' "\r\n') for cell in line.split(delimiter)] for line in lines[:200]]
         return sum(any(_is_code(cell) and not _WORD.search(cell) for cell in cells) for cells in rows)
 
-    reader = csv.reader(lines, delimiter=max(_DELIMITERS, key=codes_set_apart), strict=True, skipinitialspace=True)
-    rows, line = [], 1
-    try:
-        for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
-                rows.append((line, cells))
-            line = reader.line_num + 1
-    except csv.Error:
-        raise InputError(
-            f'{path}, line {line}: a quote is out of place; within a quoted cell, write each " as ""'
-        ) from None
+    rows = []
+    for line, row, problem in delimited_rows(text, lines, max(DELIMITERS, key=codes_set_apart)):
+        if problem:
+            raise InputError(f"{path}, line {line}: {problem}")
+        if any(cells := [cell.strip() for cell in row]):
+            rows.append((line, cells))
     if not rows:
         raise InputError(f"{path}: is empty; {_EXAMPLE}")
     return rows

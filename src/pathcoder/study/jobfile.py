@@ -1,7 +1,5 @@
 """Reading a job file and `--set` overrides, with errors that name the key and the fix."""
 
-import json
-import tomllib
 from collections.abc import Sequence
 from os.path import expanduser
 from pathlib import Path
@@ -10,9 +8,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from pathcoder.study.job import SOURCES, Job
-from pathcoder.support.errors import InputError, printable, suggest
-from pathcoder.support.files import require_file
-from pathcoder.support.settings import explain
+from pathcoder.support import settings_file
+from pathcoder.support.errors import InputError, printable
 
 _BUILT_IN = Path(__file__).parent.parent / "jobs"
 #: Lists that `--set` also takes as `a,b`. A path may hold a comma, so `reports` is not among them.
@@ -25,14 +22,9 @@ def load_job(source: str | Path, overrides: Sequence[str] = ()) -> Job:
     A `.json` file holds the same keys, as `submit` freezes them.
     Paths in the file are relative to it, and paths in overrides to the working directory.
     """
-    path = _locate(Path(source))
-    try:
-        table = dict((json if path.suffix == ".json" else tomllib).loads(path.read_text("utf-8-sig")))
-    except (tomllib.TOMLDecodeError, json.JSONDecodeError) as error:
-        kind = "JSON" if path.suffix == ".json" else "TOML"
-        raise InputError(f"{source}: is not valid {kind}: {error}; correct that line") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{source}: is not UTF-8 text; give a job file, saved as UTF-8") from None
+    if settings_file.is_bare_name(path := Path(source)):
+        path = settings_file.shipped(_BUILT_IN, path.name, f"{path}: is neither a job file nor a built-in job")
+    table = settings_file.read_table(path, "a job file")
     _anchor_paths(table, path.parent)
     overridden = [_override(table, assignment) for assignment in overrides]
     _anchor_paths(table, Path.cwd())
@@ -41,19 +33,7 @@ def load_job(source: str | Path, overrides: Sequence[str] = ()) -> Job:
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     except ValidationError as error:
-        key, problem = explain(error, Job)
-        by_option = any(f"{name}.".startswith(f"{key}.") for name in overridden)
-        raise InputError(f"{source}: {'--set ' * by_option}{key}{': ' * bool(key)}{problem}") from None
-
-
-def _locate(path: Path) -> Path:
-    if not path.is_file() and path.name == str(path) and not path.suffix:
-        built_in = {job.stem: job for job in sorted(_BUILT_IN.glob("*.toml"))}
-        if path.name not in built_in:
-            raise InputError(f"{path}: is neither a job file nor a built-in job; {suggest(path.name, built_in)}")
-        return built_in[path.name]
-    require_file(path)
-    return path
+        raise settings_file.refusal(error, Job, source, "--set", overridden) from None
 
 
 def _anchor_paths(table: dict[str, Any], folder: Path) -> None:
@@ -68,23 +48,16 @@ def _anchor_paths(table: dict[str, Any], folder: Path) -> None:
 
 
 def _override(table: dict[str, Any], assignment: str) -> str:
-    """Apply one `KEY=VALUE`, and return the key. A bare value stays a string for its setting to convert."""
+    """Apply one `KEY=VALUE`, and return the key."""
     key, equals, text = (part.strip() for part in assignment.partition("="))
     if not (key and equals and text):
         raise InputError(f"--set {printable(assignment)}: write it as KEY=VALUE, such as train.batch=64")
-    value: object = [item.strip() for item in text.split(",")] if key in _COMMA_LISTS else text
-    if text[0] in "[{\"'":
-        try:
-            value = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            raise InputError(f'--set {key}: the value is not valid TOML; write a list like \'["a", "b"]\'') from None
-    *parents, last = names = key.split(".")
-    if names[0] in SOURCES:  # a new source replaces the file's
-        for other in set(SOURCES) - {names[0]}:
+    value = settings_file.parse_value("--set", key, text)
+    if key in _COMMA_LISTS and value == text:
+        value = [item.strip() for item in text.split(",")]
+    if (first := key.partition(".")[0]) in SOURCES:  # a new source replaces the file's
+        for other in set(SOURCES) - {first}:
             table.pop(other, None)
-    for parent in parents:
-        table = table.setdefault(parent, {})
-        if not isinstance(table, dict):
-            raise InputError(f"--set {key}: {parent} is not a table; set {parent} itself")
-    table[last] = value
+    table, name = settings_file.holder(table, "--set", key)
+    table[name] = value
     return key

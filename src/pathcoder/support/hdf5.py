@@ -2,6 +2,7 @@
 checksum, which HDF5 itself passes over."""
 
 import io
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,13 +11,13 @@ from typing import IO, Any
 
 import h5py
 
-from pathcoder.support.checksum import crc32
 from pathcoder.support.errors import InputError
 from pathcoder.support.files import atomic, require_file
 
 STRING = h5py.string_dtype()
 _SEAL = b"pathcoder-crc32:"
 _SEAL_BYTES = len(_SEAL) + 4
+_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -90,8 +91,11 @@ def read_strings(dataset: h5py.Dataset) -> list[str]:
 
 def _seal(stream: IO[bytes], size: int) -> bytes:
     """Of the first `size` bytes, after which it leaves the stream."""
-    stream.seek(size)
-    return _SEAL + crc32(stream.fileno(), size).to_bytes(4)
+    stream.seek(0)
+    checksum = 0
+    for start in range(0, size, _BLOCK):
+        checksum = zlib.crc32(stream.read(min(_BLOCK, size - start)), checksum)
+    return _SEAL + checksum.to_bytes(4)
 
 
 class _Guarded(io.FileIO):

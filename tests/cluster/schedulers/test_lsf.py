@@ -13,7 +13,7 @@ from helpers import BIN, ROOT, execute, open_to_others, pathcoder, tables
 
 from pathcoder import api
 from pathcoder.cluster.lease import Lease
-from pathcoder.cluster.schedulers.sitefile import shipped_sites
+from pathcoder.cluster.schedulers.sitefile import SHIPPED
 
 SCRIPTS = ROOT / "launch" / "lsf"
 
@@ -75,7 +75,7 @@ def test_a_failed_check_of_the_allocation_trains_nothing(trial):
     assert not (trial.home / "arguments").exists()
 
 
-@pytest.mark.parametrize("site", [name for name in shipped_sites() if name.startswith("lsf")])
+@pytest.mark.parametrize("site", sorted(path.stem for path in SHIPPED.glob("lsf*.toml")))
 def test_bsub_takes_the_shipped_profiles(lsf, trial, site):
     (lsf / "closed").touch()
     api.submit(trial.job, trial.run, site, site_overrides=["account=abc123", "gpu_type=TeslaV100_SXM2_32GB"])

@@ -9,7 +9,7 @@ import pytest
 from helpers import execute
 
 from pathcoder import api
-from pathcoder.cluster.schedulers.sitefile import load_site, shipped_sites
+from pathcoder.cluster.schedulers.sitefile import SHIPPED, load_site
 
 RECORDED = Path(__file__).with_name("recorded")
 #: Between them, these use every key.
@@ -21,7 +21,7 @@ CHOICES = {
 }
 
 
-@pytest.mark.parametrize("site", shipped_sites())
+@pytest.mark.parametrize("site", sorted(path.stem for path in SHIPPED.glob("*.toml")))
 def test_the_scripts_are_as_recorded(site, tmp_path):
     """After a deliberate change, record them again with PATHCODER_RECORD=1."""
     settings, options = CHOICES[site]

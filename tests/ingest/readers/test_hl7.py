@@ -104,6 +104,7 @@ def test_other_text_is_not_hl7(start):
         (r"a\.br\b\.sp 2\c~d", "a\nb\nc\nd"),
         (r"\.in+4\\H\bold\N\\.sk3\x", "bold x"),
         (r"\XC2B5\m \XC2\\XB5\m \XB5\m\X0D0A\x", "µm µm µm\r\nx"),
+        (r"\X93\a\X94\.", "\u201ca\u201d."),
         (r"and\or 1\2 \X1\ x", r"and\or 1\2 \X1\ x"),
         ("one\n\nDNA\r\n two", "one\n\nDNA\n two"),
         ("stains for\nCD3", "stains for\nCD3"),

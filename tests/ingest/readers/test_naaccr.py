@@ -6,6 +6,7 @@ from xml.sax.saxutils import escape
 
 import pytest
 
+from pathcoder.ingest import decoding
 from pathcoder.ingest.readers import naaccr
 from pathcoder.ingest.readers.epath import SECTIONS
 from pathcoder.ingest.readers.hl7 import hl7_entries
@@ -194,7 +195,7 @@ def random_file(chance):
 def test_round_trip(monkeypatch):
     chance = random.Random(0)
     for _ in range(300):
-        monkeypatch.setattr(naaccr, "_CHUNK", chance.randint(50, 500))
+        monkeypatch.setattr(decoding, "_CHUNK", chance.randint(50, 500))
         data, reports = random_file(chance)
         assert looks_like_xml(data)
         assert [tumor["text"] for tumor in cells(data)] == reports

@@ -11,7 +11,7 @@ from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple
 
 from pathcoder.ingest.headers import Wanted
-from pathcoder.ingest.readers.table import HEADER_WITHIN, Header, Row, Table, likeliest, typed_row
+from pathcoder.ingest.readers.table import HEADER_WITHIN, Row, Table, likeliest, typed_row
 from pathcoder.support.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -45,9 +45,9 @@ def workbook_tables(name: str, stream: BinaryIO, wanted: Wanted, legacy: bool) -
         top = list(islice(rows, HEADER_WITHIN))
         if not top:
             continue
-        candidates = [Header(row.number, [cell.strip() for cell in row.cells]) for row in top]
+        candidates = [Row(row.number, [cell.strip() for cell in row.cells]) for row in top]
         header = candidates[position := likeliest(candidates, wanted)]
-        if problem := wanted.lacking(header.names) if sheet.visible else "is hidden; unhide it to have it read":
+        if problem := wanted.lacking(header.cells) if sheet.visible else "is hidden; unhide it to have it read":
             skipped.append(f"{where}: {problem}")
             continue
         found = True
@@ -72,10 +72,10 @@ def _rows(where: str, values: Iterator[list[object]]) -> Iterator[Row]:
         yield from (row for row in rows if row.problem or any(row.cells))
 
 
-def _table(name: str, unit: str, header: Header, rows: Iterable[Row], wanted: Wanted) -> Table:
+def _table(name: str, unit: str, header: Row, rows: Iterable[Row], wanted: Wanted) -> Table:
     def fitted(row: Row) -> Row:
         """A sheet's cells cannot slip out of their columns, so a note beside the table is no fault."""
-        cells = (row.cells + [""] * len(header.names))[: len(header.names)]
+        cells = (row.cells + [""] * len(header.cells))[: len(header.cells)]
         for field, column in table.columns.standard.items():
             if fault := _FAULTS.get(cells[column]):
                 cells[column] = ""

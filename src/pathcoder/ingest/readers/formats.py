@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from pathcoder.ingest.decoding import Lines
+from pathcoder.ingest.decoding import Text
 from pathcoder.ingest.headers import Wanted
 from pathcoder.ingest.inputs import File, files_in
 from pathcoder.ingest.readers.delimited import delimited_table, looks_like_table
@@ -42,8 +42,8 @@ _JSON = frozenset({".json", ".jsonl", ".ndjson"})
 _OF_MANY = _JSON | {".csv", ".tsv", ".psv", ".tab", ".xml", ".hl7", ".zip", ".xls", ".xlsx", ".parquet"}
 
 
-class Part(NamedTuple):
-    """A file, or a sheet of one. Its entries can be read only until the next part is asked for."""
+class ReportFile(NamedTuple):
+    """A file, or a sheet of one. Its entries can be read only until the next one is asked for."""
 
     #: What errors call it.
     name: str
@@ -83,50 +83,52 @@ class Inputs:
         """About how many of its bytes have been read."""
         return self._finished + (self._open.tell() if self._open else 0)
 
-    def parts(self, wanted: Wanted, encoding: str | None) -> Iterator[Part]:
+    def opened(self, wanted: Wanted, encoding: str | None) -> Iterator[ReportFile]:
         for unit in self._units:
             if not isinstance(unit, File):
                 path, corpus = unit
-                yield Part(str(path), printable(corpus.files[0].name), corpus.entries(wanted.chosen, encoding), True)
+                yield ReportFile(
+                    str(path), printable(corpus.files[0].name), corpus.entries(wanted.chosen, encoding), True
+                )
                 self._finished += sum(file.stat().st_size for file in corpus.files)
                 continue
             with unit.path.open("rb") as self._open:
                 name, allowance = printable(str(unit.path)), Allowance(self._open)
                 outer = Source(name, unit.short_name, unit.report_name, self._open, allowance, unit.is_member)
                 for source in unpacked(outer):
-                    yield from _parts(source, wanted, encoding)
+                    yield from _report_files(source, wanted, encoding)
             self._finished, self._open = self._finished + unit.path.stat().st_size, None
 
 
-def _parts(source: Source, wanted: Wanted, encoding: str | None) -> Iterator[Part]:
+def _report_files(source: Source, wanted: Wanted, encoding: str | None) -> Iterator[ReportFile]:
     name, start = source.name, source.start(_START)
     for offset, mark, what in _REFUSED:
         if start.startswith(mark, offset):
             raise InputError(f"{name}: is {what}")
 
-    def part(entries: Iterable[Entry]) -> Part:
-        return Part(name, source.short_name, entries, not source.is_member)
+    def whole(entries: Iterable[Entry]) -> ReportFile:
+        return ReportFile(name, source.short_name, entries, not source.is_member)
 
     if start.startswith((_XLSX, _XLS)):
         with source.on_disk() as stream:
             for table in workbook_tables(name, stream, wanted, legacy=start.startswith(_XLS)):
-                yield Part(name, source.short_name, table, False)
+                yield ReportFile(name, source.short_name, table, False)
     elif start.startswith(_PARQUET):
         with source.on_disk() as stream:
-            yield part(parquet_table(name, stream, source.allowance, wanted))
+            yield whole(parquet_table(name, stream, source.allowance, wanted))
     elif looks_like_xml(start):
-        yield part(naaccr_entries(name, source.stream, encoding, wanted))
+        yield whole(naaccr_entries(name, source.stream, encoding, wanted))
     else:
-        lines = Lines(name, source.stream, encoding)
-        text = lines.start(_START)
-        if looks_like_hl7(text):
-            yield part(_hl7(lines))
-        elif looks_like_json(text) or (source.suffix in _JSON and not _is_table(source, text, wanted)):
-            yield part(json_entries(lines, wanted))
-        elif wanted.needs_text and _may_be_one_report(source) and not _is_table(source, text, wanted):
-            yield Part(name, source.short_name, [_one_report(source, lines)], False, is_plain=True)
+        text = Text(name, source.stream, encoding)
+        top = text.start[:_START]
+        if looks_like_hl7(top):
+            yield whole(_hl7(text))
+        elif looks_like_json(top) or (source.suffix in _JSON and not _is_table(source, top, wanted)):
+            yield whole(json_entries(text, wanted))
+        elif wanted.needs_text and _may_be_one_report(source) and not _is_table(source, top, wanted):
+            yield ReportFile(name, source.short_name, [_one_report(source, text)], False, is_plain=True)
         else:
-            yield part(delimited_table(lines, wanted))
+            yield whole(delimited_table(text, wanted))
 
 
 def _may_be_one_report(source: Source) -> bool:
@@ -139,32 +141,32 @@ def _is_table(source: Source, start: str, wanted: Wanted) -> bool:
     return bool(start) and looks_like_table(start.splitlines()[:HEADER_WITHIN], wanted, 2 if source.is_member else 1)
 
 
-def _one_report(source: Source, lines: Lines) -> Entry:
-    text, size, problem = [], 0, None
-    for line in lines:
-        text.append(line.rstrip("\r\n"))
+def _one_report(source: Source, text: Text) -> Entry:
+    lines, size, problem = [], 0, None
+    for line in text.lines():
+        lines.append(line.rstrip("\r\n"))
         if looks_like_hl7(line):  # whose segments would bring the patient's name into the text
             problem = "has an HL7 message after other text; delete what comes before MSH"
         if (size := size + len(line)) > LONGEST_REPORT:
             problem = TOO_LONG
             break
-    cells = {"report_id": source.report_name, "text": "\n".join(text).rstrip()}
-    return Entry("", cells, {}, lines.problem(len(text)) or problem)
+    cells = {"report_id": source.report_name, "text": "\n".join(lines).rstrip()}
+    return Entry("", cells, {}, text.problem(len(lines)) or problem)
 
 
-def _hl7(lines: Lines) -> Iterator[Entry]:
+def _hl7(text: Text) -> Iterator[Entry]:
     """Bad bytes spoil the orders of their message. The reader knows of its end by the first line of the next."""
     last = 0
 
     def counted() -> Iterator[str]:
         nonlocal last
-        for number, line in enumerate(lines, 1):
+        for number, line in enumerate(text.lines(), 1):
             last = number - looks_like_hl7(line)
             yield line
 
     checked, problem = 0, None
-    for entry in hl7_entries(str(lines.path), counted()):
+    for entry in hl7_entries(text.name, counted()):
         if last != checked:
-            checked, problem = last, lines.problem(last)
+            checked, problem = last, text.problem(last)
         entry.problem = problem or entry.problem
         yield entry

@@ -1,6 +1,9 @@
 """The fields of an HL7 v2 segment: delimiters, repeats, components and escapes."""
 
+import math
 import re
+
+from pathcoder.ingest.decoding import encoding_of
 
 #: Stands for a delimiter that a header leaves out. Decoded text has no surrogates.
 _ABSENT = "\ud800"
@@ -33,10 +36,7 @@ class Delimiters:
             return _LAID_OUT.get(escape[2][:3], "")
         # Neighbouring escapes are decoded together, since some senders write one for each byte of a character.
         data = bytes.fromhex(escape[0].replace(self._escape, "").replace("X", ""))
-        try:
-            return data.decode()
-        except UnicodeDecodeError:
-            return data.decode("cp1252", errors="replace")
+        return data.decode(encoding_of(data, threshold=math.inf), "replace")  # it may be all symbols
 
 
 class Segment:

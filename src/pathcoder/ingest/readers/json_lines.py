@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from pathcoder.ingest.decoding import Lines
+from pathcoder.ingest.decoding import Text
 from pathcoder.ingest.headers import Columns, Wanted
 from pathcoder.ingest.readers.entry import Entry
 from pathcoder.ingest.readers.table import cell_text
@@ -20,7 +20,7 @@ def looks_like_json(start: str) -> bool:
     return bool(re.match(r'\s*(?:\[\s*)?\{\s*"', start))
 
 
-def json_entries(lines: Lines, wanted: Wanted) -> Iterator[Entry]:
+def json_entries(text: Text, wanted: Wanted) -> Iterator[Entry]:
     """A key that is left out is a missing value, as many programs write one. But a report must have its text."""
 
     @lru_cache(1 << 10)
@@ -29,12 +29,12 @@ def json_entries(lines: Lines, wanted: Wanted) -> Iterator[Entry]:
 
     # Objects come as tuples of pairs, so that a key that is there twice is seen.
     decode, first = json.JSONDecoder(object_pairs_hook=tuple).decode, True
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(text.lines(), 1):
         if line.isspace() or not line:
             continue
         if first and (line.lstrip().startswith("[") or line.strip() == "{"):
-            raise InputError(f"{lines.path}, line {number}: is JSON, but not JSON Lines; {_ONE_A_LINE}")
-        entry, first = Entry(f"line {number}", {}, {}, lines.problem(number)), False
+            raise InputError(f"{text.name}, line {number}: is JSON, but not JSON Lines; {_ONE_A_LINE}")
+        entry, first = Entry(f"line {number}", {}, {}, text.problem(number)), False
         try:
             pairs = decode(line)
         except (ValueError, RecursionError):
@@ -56,4 +56,4 @@ def json_entries(lines: Lines, wanted: Wanted) -> Iterator[Entry]:
             entry.problem = entry.problem or str(error)
         yield entry
     if first:
-        raise InputError(f"{lines.path}: is empty; export the file again")
+        raise InputError(f"{text.name}: is empty; export the file again")

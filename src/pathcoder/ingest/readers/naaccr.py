@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import BinaryIO, NoReturn
 from xml.parsers import expat
 
+from pathcoder.ingest.decoding import OTHER_ENCODING, Text
 from pathcoder.ingest.headers import Wanted
 from pathcoder.ingest.readers.entry import Entry
 from pathcoder.ingest.readers.epath import SECTIONS, date_cells, report_text
@@ -27,19 +28,14 @@ _FIELDS = {
     "behavior": "behaviorCodeIcdO3",
     "laterality": "laterality",
 }
-_ABSTRACT_TEXT, _COLLECTED, _DIAGNOSED, _BORN = (
-    "textDxProcPath",
-    "pathDateSpecCollect1",
-    "dateOfDiagnosis",
-    "dateOfBirth",
-)
+_ABSTRACT_TEXT = "textDxProcPath"
+_COLLECTED, _DIAGNOSED, _BORN = "pathDateSpecCollect1", "dateOfDiagnosis", "dateOfBirth"
 #: No other item is kept unless it is a task, so names and addresses go nowhere.
 _KEPT = {
     item.casefold(): item
     for item in (*_FIELDS.values(), *(each.item for each in SECTIONS), _ABSTRACT_TEXT, _COLLECTED, _DIAGNOSED, _BORN)
 }
 
-_CHUNK = 1 << 18
 #: Bytes in one tag or comment. Expat reads an unfinished one again with every chunk.
 _LONGEST_MARKUP = 1 << 20
 #: The first bytes that settle the encoding.
@@ -51,8 +47,8 @@ _MARKS = {
     b"\0<": "utf-16-be",
 }
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]{1,40})["']""")
+_DECLARED_WITHIN = 1 << 16
 _START = re.compile(r"\s*<(?:\?xml\s|!--|!DOCTYPE\s|(?:[\w.-]+:)?NaaccrData[\s/>])")
-_OTHER_ENCODING = "name its encoding with --encoding (in a job, read.encoding)"
 
 
 def looks_like_xml(start: bytes) -> bool:
@@ -62,10 +58,15 @@ def looks_like_xml(start: bytes) -> bool:
 
 def naaccr_entries(name: str, stream: BinaryIO, encoding: str | None, wanted: Wanted | None = None) -> Iterator[Entry]:
     """An entry for each tumour. `encoding` overrules the file's declaration, but not a byte order mark."""
+    start = stream.read(_DECLARED_WITHIN)
+    stream.seek(0)
+    # A declaration of UTF-16 that can be read as ASCII was left behind when the file was saved as UTF-8.
+    declared = match[1].decode() if (match := _DECLARED.match(start)) and match[1].lower() != b"utf-16" else "utf-8"
+    text = Text(name, stream, _marked(start) or encoding or declared)
     reader = _Reader(name, wanted if wanted and wanted.tasks else None)
     try:
-        for text in _decoded(name, stream, encoding):
-            reader.feed(text)
+        for number, chunk in enumerate(text.chunks):
+            reader.feed(chunk if number else chunk.lstrip())
             yield from reader.take()
         reader.feed(None)
     except InputError:
@@ -78,24 +79,6 @@ def naaccr_entries(name: str, stream: BinaryIO, encoding: str | None, wanted: Wa
 
 def _marked(start: bytes) -> str | None:
     return next((encoding for mark, encoding in _MARKS.items() if start.startswith(mark)), None)
-
-
-def _decoded(name: str, stream: BinaryIO, encoding: str | None) -> Iterator[str]:
-    """Undecodable bytes pass as surrogates, so that the parser can name their line."""
-    chunk = stream.read(_CHUNK)
-    match = _DECLARED.match(chunk)
-    # A declaration of UTF-16 that can be read as ASCII was left behind when the file was saved as UTF-8.
-    declared = match[1].decode() if match and match[1].lower() != b"utf-16" else "utf-8"
-    encoding = _marked(chunk) or encoding or declared
-    try:
-        "<".encode(encoding)  # refuses codecs that are not for text
-        decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
-        yield decoder.decode(chunk).lstrip()
-        while chunk := stream.read(_CHUNK):
-            yield decoder.decode(chunk)
-        yield decoder.decode(b"", final=True)
-    except (LookupError, UnicodeError):
-        raise InputError(f"{name}: cannot be read as {encoding} text; export it again, or {_OTHER_ENCODING}") from None
 
 
 @dataclass
@@ -140,7 +123,7 @@ class _Reader:
             if text is None:
                 self._refuse("the XML ends early, so the file was cut off; export or copy it again")
             problem = f"is not well-formed XML at column {error.offset + 1} ({expat.ErrorString(error.code)})"
-            self._refuse(f"{problem}; export the file again or, if a letter there is not ASCII, {_OTHER_ENCODING}")
+            self._refuse(f"{problem}; export the file again or, if a letter there is not ASCII, {OTHER_ENCODING}")
         if self._fed - self._parser.CurrentByteIndex > _LONGEST_MARKUP:
             self._refuse(f"a tag or comment has over {_LONGEST_MARKUP:,} bytes; export the file again")
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 from pathcoder.ingest.headers import Wanted
-from pathcoder.ingest.readers.table import Header, Row, Table, cell_text, typed_row
+from pathcoder.ingest.readers.table import Row, Table, cell_text, typed_row
 from pathcoder.ingest.readers.unpacking import Allowance
 from pathcoder.support.errors import InputError
 
@@ -17,16 +17,20 @@ _INDEX = "__index_level_"
 
 
 def parquet_table(name: str, stream: BinaryIO, allowance: Allowance, wanted: Wanted) -> Table:
+    with parquet_errors(name):
+        file = open_parquet(name, stream, allowance)
+        names = ["" if column.startswith(_INDEX) else cell_text(column).strip() for column in file.schema_arrow.names]
+    return Table(name, "row", Row(0, names), _rows(name, file, allowance), wanted)
+
+
+def open_parquet(name: str, stream: BinaryIO, allowance: Allowance) -> Any:
     import pyarrow.parquet
 
-    with parquet_errors(name):
-        file = pyarrow.parquet.ParquetFile(
-            stream, buffer_size=_BUFFER, pre_buffer=False, page_checksum_verification=True
-        )
-        size = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
-        allowance.spend(name, size)
-        names = ["" if column.startswith(_INDEX) else cell_text(column).strip() for column in file.schema_arrow.names]
-    return Table(name, "row", Header(0, names), _rows(name, file, allowance), wanted)
+    file = pyarrow.parquet.ParquetFile(stream, buffer_size=_BUFFER, pre_buffer=False, page_checksum_verification=True)
+    # Arrow aborts the process if it is asked about a damaged column's metadata, so only groups are counted.
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    allowance.spend(name, sum(group.total_byte_size + group.num_rows for group in groups))
+    return file
 
 
 def _rows(name: str, file: Any, allowance: Allowance) -> Iterator[Row]:

@@ -1,7 +1,6 @@
 """What delimited text, spreadsheets and Parquet share: a header, and rows under it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime, time
 from typing import NamedTuple
 
@@ -22,21 +21,15 @@ class Row(NamedTuple):
     problem: str | None = None
 
 
-@dataclass(frozen=True)
-class Header:
-    number: int
-    names: list[str]
-
-
 class Table:
     """The `rows` under `header` in the file `name`. `unit` is what their numbers count. It can be read once."""
 
-    def __init__(self, name: str, unit: str, header: Header, rows: Iterable[Row], wanted: Wanted) -> None:
-        self.names, self.unit, self._rows = header.names, unit, rows
+    def __init__(self, name: str, unit: str, header: Row, rows: Iterable[Row], wanted: Wanted) -> None:
+        self.names, self.unit, self._rows = header.cells, unit, rows
         #: Where its header is.
         self.place = f"{name}, {unit} {header.number}" if header.number else name
         try:
-            self.columns = wanted.columns(header.names)
+            self.columns = wanted.columns(header.cells)
         except ValueError as error:
             raise InputError(f"{self.place}: {error}") from None
 
@@ -76,17 +69,17 @@ class Table:
                 yield Entry(place, fields, {name: cells[column] for name, column in further})
 
 
-def likeliest(candidates: Sequence[Header], wanted: Wanted) -> int:
+def likeliest(candidates: Sequence[Row], wanted: Wanted) -> int:
     """The position of the first candidate with the most known column names.
 
     Below a header that would do, one that would not is a line of some report, such as `Site, Laterality, Morphology`.
     """
     known, has_header = [], False
     for candidate in candidates:
-        found = wanted.found(candidate.names)
-        would_do = bool(found) and not wanted.lacking(candidate.names)
+        found = wanted.found(candidate.cells)
+        would_do = bool(found) and not wanted.lacking(candidate.cells)
         known.append(len(found) if would_do or not has_header else 0)
-        has_header |= would_do and len(candidate.names) > 1
+        has_header |= would_do and len(candidate.cells) > 1
     return known.index(max(known))
 
 

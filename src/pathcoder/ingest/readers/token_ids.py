@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 from pathlib import Path
 
-from pathcoder.ingest.readers.limits import LONGEST_REPORT
+from pathcoder.ingest.readers.limits import LONGEST_REPORT, TOO_LONG
 from pathcoder.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class TokenIds:
             problem = f"id {number}, which is out of range" if number else "padding (id 0) between its words"
             raise ValueError(f"X has {problem}; check that {self._path.name} is the one that numbered it") from None
         if sum(map(len, words)) + len(words) > LONGEST_REPORT:
-            raise ValueError(f"has over {LONGEST_REPORT:,} characters; check that it is one report")
+            raise ValueError(TOO_LONG)
         return " ".join(words)
 
     def _report_changes(self) -> None:

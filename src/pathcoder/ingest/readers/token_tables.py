@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from pathcoder.ingest.decoding import Lines
+from pathcoder.ingest.decoding import Text
 from pathcoder.ingest.headers import ChosenHeaders, Wanted
 from pathcoder.ingest.readers.delimited import delimited_table
-from pathcoder.ingest.readers.parquet import parquet_errors
+from pathcoder.ingest.readers.parquet import open_parquet, parquet_errors
 from pathcoder.ingest.readers.table import cell_text
 from pathcoder.ingest.readers.task_labels import TaskLabels
 from pathcoder.ingest.readers.unpacking import Allowance
@@ -35,7 +35,7 @@ class FrescoTable:
     def __init__(self, name: str, stream: BinaryIO, encoding: str | None) -> None:
         # Asking for no field leaves it to the caller to say what is missing, and what is there twice.
         wanted = Wanted((), ChosenHeaders({"text": [TOKENS]}), only=())
-        self._table = delimited_table(Lines(name, stream, encoding), wanted)
+        self._table = delimited_table(Text(name, stream, encoding), wanted)
         self.name, self.columns = name, [TOKENS if each.upper() == TOKENS else each for each in self._table.names]
 
     def holds_ids(self, column: str, task: TaskLabels) -> bool:
@@ -58,17 +58,11 @@ class BardiTable:
     tool = "bardi"
 
     def __init__(self, name: str, stream: BinaryIO, encoding: str | None = None) -> None:
-        import pyarrow.parquet
-
         self.name = name
         with parquet_errors(self.name):
-            self._file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+            self._file = open_parquet(name, stream, Allowance(stream))
             flat = [each for each in self._file.schema_arrow if each.name == TOKENS or not each.type.num_fields]
             self.columns = [each.name for each in flat]
-            groups = map(self._file.metadata.row_group, range(self._file.num_row_groups))
-            # Arrow aborts the process if it is asked about a damaged column's metadata, so only groups are counted.
-            size = sum(group.total_byte_size + group.num_rows for group in groups)
-        Allowance(stream).spend(name, size)
 
     def holds_ids(self, column: str, task: TaskLabels) -> bool:
         """BARDI writes ids if its label step ran on the column."""

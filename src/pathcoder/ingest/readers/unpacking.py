@@ -27,11 +27,11 @@ _DAMAGE = (EOFError, OSError, ValueError, NotImplementedError, zlib.error, zipfi
 
 
 class DamagedError(InputError):
-    """Compressed data that breaks off. A reader that counts lines can say more exactly where."""
+    """Data that breaks off. A reader that counts lines can say more exactly where."""
 
-    def __init__(self, name: str, kind: str) -> None:
-        self.problem = f"the {kind} data is truncated or damaged; copy the file again"
-        super().__init__(f"{name}: {self.problem}")
+    def __init__(self, name: str, problem: str) -> None:
+        self.problem = problem
+        super().__init__(f"{name}: {problem}")
 
 
 class Allowance:
@@ -141,7 +141,7 @@ def _damage(name: str, kind: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE:
-        raise DamagedError(name, kind) from None
+        raise DamagedError(name, f"the {kind} data is truncated or damaged; copy the file again") from None
 
 
 def _guarded(stream: Any, name: str, kind: str, allowance: Allowance | None = None) -> BinaryIO:
