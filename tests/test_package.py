@@ -39,7 +39,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     # The dependencies are borrowed. The checkout is not, since a .pth file's own .pth files are not read.
     (next(venv.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
 
-    quick = "--set", "members=1", "--set", "train.max_epochs=1", "--set", "synthetic.reports=600"
+    quick = "--set=members=1", "--set=train.max_epochs=1", "--set=synthetic.reports=600", "--set=folds=R1"
     done = execute(venv / "bin" / "pathcoder", "run", "demo", "--out", "out", *quick, cwd=tmp_path)
     assert "OOD macro F1" in done.stdout
     assert (tmp_path / "out" / "tables" / "scores.csv").exists()

@@ -121,7 +121,8 @@ def test_light_commands_load_neither_tensorflow_nor_mpi(command, tiny_job, finis
     lines = execute(sys.executable, "-X", "importtime", "-m", "pathcoder", command, *arguments).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
     assert "typer" in imported
-    assert not imported & {"tensorflow", "keras", "mpi4py", "horovod", "numba"}
+    assert not imported & {"tensorflow", "keras", "mpi4py", "horovod"}
+    assert ("numba" in imported) == (command == "plan"), "only tokenizing new reports needs it"
 
 
 def test_a_terminal_gets_a_bar(tmp_path):

@@ -55,5 +55,5 @@ def test_two_groups_of_two(tiny_job, reference_run, tmp_path):
 
 @pytest.mark.horovod
 def test_groups_must_divide_the_ranks(tiny_job, tmp_path):
-    [line] = pathcoder("run", tiny_job, "--out", tmp_path, "--group-size", 2, ranks=3, status=2).stderr.splitlines()
+    [line] = pathcoder("run", tiny_job, "--out", tmp_path, "--group-size", 3, ranks=2, status=2).stderr.splitlines()
     assert "does not divide" in line
