@@ -181,7 +181,8 @@ def test_a_full_disk_leaves_nothing_that_passes_for_complete(tiny_job, reference
     # A child, since the limit would hit pytest's own files too.
     limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (30_000, before[1]))
     options = *(f"--set={one}" for one in overrides), "--checkpoint-every", 0.1, "--retries", 0
-    done = pathcoder("run", tiny_job, "--out", tmp_path, *options, status=1, preexec_fn=limit)
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}  # Python would keep bytecode that the limit cut short
+    done = pathcoder("run", tiny_job, "--out", tmp_path, *options, status=1, preexec_fn=limit, env=environment)
     assert "make room" in done.stderr.splitlines()[-1]
     assert "Traceback" not in done.stderr
     assert not [*tmp_path.glob("members/*"), *tmp_path.glob("checkpoints/*")]
