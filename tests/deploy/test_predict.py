@@ -9,6 +9,7 @@ from helpers import open_to_others, pathcoder, read_table, write_csv
 
 from pathcoder import api
 from pathcoder.corpus.chunk import Chunk
+from pathcoder.learners import Reports
 
 COLUMNS = [f"{task}{end}" for task in ("histology", "subsite") for end in ("", "_confidence", "_accepted")]
 
@@ -125,9 +126,9 @@ def test_phrases_are_the_terms_of_the_logit(deployed, registry_files):
     assert coded.histology_phrases.str.contains(r"x\b").mean() > 0.9  # synthetic histologies end in x
 
     [name] = model.spec.tasks["histology"].parts
-    part, chunk, rows = model._assembly.parts[name], Chunk(reports, model.spec.tokenizer), np.arange(100)
-    scores, bias = part.score(chunk, rows, ())["histology"].log_probabilities, model.part(name).state["head_0_bias"]
-    evidence = part.evidence(chunk, rows, "histology", [part.classes["histology"][2]] * 100)
+    part, batch = model._graph[name].predictor, Reports(Chunk(reports, model.spec.tokenizer), np.arange(100))
+    scores, bias = part.score(batch, ())["histology"].log_probabilities, model.part(name).values["head_0_bias"]
+    evidence = part.evidence(batch, "histology", [part.classes["histology"][2]] * 100)
     totals = np.array([sum(spans.values()) for spans in evidence]) + bias[2] - bias.mean()
     assert totals == pytest.approx(scores[:, 2] - scores.mean(axis=1, dtype=np.float32), abs=0.02)
 

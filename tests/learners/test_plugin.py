@@ -36,7 +36,7 @@ def package(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def installed(package):
-    return os.environ | {"PYTHONPATH": os.pathsep.join([str(package / "site"), *sys.path])}
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(package / "site"), os.environ["PYTHONPATH"]])}
 
 
 def test_a_study_from_plan_to_report(package, installed, registry_files, tmp_path):
@@ -58,7 +58,8 @@ def test_a_study_from_plan_to_report(package, installed, registry_files, tmp_pat
     assert [event["step"] for event in read_events(killed / "events.jsonl") if event["event"] == "resumed"] == [200]
     members = {path.name: contents(path) for path in whole.glob("members/*")}
     assert {path.name: contents(path) for path in killed.glob("members/*")} == members
-    assert len({repr(own["heads/histology/test/predicted"]) for own in members.values()}) == 5, "an ensemble's members differ"
+    answers = {repr(own["heads/histology/test/predicted"]) for own in members.values()}
+    assert len(answers) == 5, "an ensemble's members differ"
 
     changed = pathcoder("plan", *job, "--out", whole, "--set", "wordbayes.smoothing=2", env=installed)
     assert "4 of 5 networks to train" in changed.stdout, "only the blend's linear model is kept"

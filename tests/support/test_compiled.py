@@ -51,7 +51,7 @@ def call(value=1):
 
 def test_code_is_kept_in_private_for_each_signature_and_processor(kept, monkeypatch):
     assert [call(), call(), call(0.5), call(0.5)] == [(2, False), (2, True), (1.5, False), (1.5, True)]
-    assert [path.stat().st_mode & 0o777 for path in (kept, *kept.iterdir())] == [0o700, 0o600, 0o600]
+    assert [path.stat().st_mode & 0o777 for path in (kept, *kept.iterdir())] == [0o700] * 3
     with monkeypatch.context() as patch:
         patch.setattr(JITCPUCodegen, "magic_tuple", lambda _: ("another", "processor", ""))
         assert call() == (2, False)
@@ -68,12 +68,12 @@ def test_a_change_to_what_is_inlined_is_compiled(kept, tmp_path):
 
 def test_a_damaged_file_or_one_that_others_could_write_is_replaced(kept, monkeypatch):
     call()
-    (path,) = kept.iterdir()
+    (path,) = kept.glob("*/*.nbc")
     whole = path.read_bytes()
     for damaged in (b"", whole[:-9], whole[:500] + np.invert(bytearray(whole[500:504])).tobytes() + whole[504:]):
         path.write_bytes(damaged)
         assert [call(), call()] == [(2, False), (2, True)]
-    path.chmod(0o620)
+    path.parent.chmod(0o770)
     assert [call(), call()] == [(2, False), (2, True)]
     monkeypatch.setattr(os, "geteuid", lambda: path.stat().st_uid + 1)
     assert call() == (2, False)

@@ -1,6 +1,7 @@
 """A member's file: a fitted model with its outputs. `docs/formats.md` gives the layout."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,13 @@ from pathcoder.corpus.labels import Task
 from pathcoder.corpus.store import Corpus
 from pathcoder.corpus.task_data import PREDICTED, TaskData
 from pathcoder.learners.predictor import Output, probabilities
-from pathcoder.learners.state import ModelState, hdf5_name, write_values
+from pathcoder.learners.state import ModelState, hdf5_name
 from pathcoder.methods.combine import Combine, Pool, Prediction
 from pathcoder.runner.events import Event
 from pathcoder.runner.folder import MEMBER
 from pathcoder.study.plan import TOP, Member
 from pathcoder.support.arrays import Floats, Ints
-from pathcoder.support.hdf5 import read_strings
+from pathcoder.support.hdf5 import STRING, read_strings
 
 #: Few enough for a block's sums to stay in the processor's cache.
 _REPORTS_A_BLOCK = 1024
@@ -49,9 +50,19 @@ def _likeliest(output: Output) -> dict[str, Any]:
 def write_context(file: h5py.File, task: Task, data: TaskData, unknown_rate: Callable[[Ints], float]) -> None:
     """What a report needs to know of the network's training rows and vocabulary."""
     own, counts = head(file, task), data.counts("train")
-    write_values(own, [("classes", data.codes), ("training_counts", counts), ("frequency_ranks", data.ranks)])
+    own.update(classes=np.array(data.codes, STRING), training_counts=counts, frequency_ranks=data.ranks)
     for part in filter(own.__contains__, PREDICTED):
         own[part].attrs["unknown_word_rate"] = unknown_rate(data.rows(part))
+
+
+def write_member(file: h5py.File, state: ModelState, corpus: Corpus) -> None:
+    """Words that the corpus has are stored as their positions in it."""
+    places = [bisect_left(corpus.words, word) for word in state.words]
+    if is_known := all(
+        corpus.words[place : place + 1] == [word] for place, word in zip(places, state.words, strict=True)
+    ):
+        file["vocabulary"] = np.array(places, "<i8")
+    state.write(file, with_words=not is_known)
 
 
 def read_member(path: Path, corpus: Corpus) -> ModelState:
@@ -60,7 +71,7 @@ def read_member(path: Path, corpus: Corpus) -> ModelState:
         lacking: dict[str, Any] = {"learner": member.kind}
         if "classes" not in file:  # version 1
             lacking["classes"] = {member.task: read_strings(head(file, member.task)["classes"])}
-        if "words" not in file:  # up to version 3
+        if "words" not in file:
             lacking["words"] = [corpus.words[i] for i in file["vocabulary"][:]]
         return ModelState.read(file, **lacking)
 

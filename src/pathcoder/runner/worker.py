@@ -70,7 +70,7 @@ class Worker:
                 for task, own in data.items():
                     memberfile.write_context(file, task, own, unknown)
                 state = kept or replace(node.predictor.state(), learner=member.kind, version=member.learner.version)
-                state.write(file)
+                memberfile.write_member(file, state, context.corpus)
         return summary
 
     def _context(

@@ -15,7 +15,7 @@ _DISTINCT_SHARE = 0.12  # of a batch's tokens
 _EPOCHS_TO_BEST = 8
 _RUNTIME_BYTES = 900_000_000  # Python, TensorFlow and Numba
 _FILE_BYTES = 32_000  # a member's or a result's names, attributes and structure
-_WORD_BYTES = 44
+_WORD_BYTES = 8
 _RESULT_BYTES = 28  # for a report
 
 

@@ -1,14 +1,12 @@
 """Compiling loops with Numba, and keeping their machine code for the next process. Importing this is slow.
 
 Numba's own cache numbers its files through an index, so ranks that write at once can mix up their entries, and it
-overlooks a change to an inlined module. Here a file is named by all that determines its content.
+overlooks a change to an inlined module. Here each entry is named by all that determines its content.
 """
 
 import ast
 import os
-import pickle  # noqa: TID251  Numba's machine code has no other form. Only the user's own files are loaded.
 import sys
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
@@ -18,14 +16,15 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
-from numba.core.caching import NullCache
+from numba.core.caching import IndexDataCacheFile, NullCache
 from numba.core.codegen import get_host_cpu_features
 from numba.core.compiler import CompileResult
-from numba.core.serialize import dumps
 
 from pathcoder.support.errors import PathcoderError
-from pathcoder.support.files import atomic
-from pathcoder.support.hashing import digest
+from pathcoder.support.files import atomic_folder
+from pathcoder.support.hashing import digest, file_digest
+
+_DIGEST = "sha256"
 
 
 def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -42,27 +41,38 @@ def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 
 class _Cache(NullCache):
-    """One file for each signature and processor. A file that cannot be read or written costs only the compiling."""
+    """Numba's cache files, in a folder for each signature and processor, with their digests beside them.
+    A folder that cannot be read or written costs only the compiling."""
 
     def __init__(self, folder: Path, name: str, identity: str) -> None:
         self._folder, self._name, self._identity = folder, name, identity
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        with suppress(OSError, zlib.error), self._path(signature, context.codegen()).open("rb") as stream:
-            status = os.fstat(stream.fileno())
-            if status.st_uid == os.geteuid() and not status.st_mode & 0o022:
-                parts = pickle.loads(zlib.decompress(stream.read()))  # noqa: S301  zlib checks that it is whole
-                return CompileResult._rebuild(context, *parts)
+        folder = self._path(signature, context.codegen())
+        with suppress(OSError, PathcoderError):
+            is_private = folder.stat().st_uid == os.geteuid() and not folder.stat().st_mode & 0o077
+            if is_private and (folder / _DIGEST).read_bytes() == _digest_of(folder):
+                return CompileResult._rebuild(context, *_files(folder).load(self._name))
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if not result.library.has_dynamic_globals:  # addresses in this process
-            with suppress(OSError, PathcoderError), atomic(self._path(signature, result.codegen)) as path:
-                path.write_bytes(zlib.compress(dumps(result._reduce())))
+            path = self._path(signature, result.codegen)
+            with suppress(OSError, PathcoderError), atomic_folder(path, ours=lambda _: True) as folder:
+                _files(folder).save(self._name, result._reduce())
+                (folder / _DIGEST).write_bytes(_digest_of(folder))
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         return self._folder / f"{self._name}-{digest(self._identity, str(signature), codegen.magic_tuple())[:32]}"
+
+
+def _files(folder: Path) -> Any:
+    return IndexDataCacheFile(str(folder), "code", source_stamp=None)
+
+
+def _digest_of(folder: Path) -> bytes:
+    return digest([file_digest(path) for path in sorted(folder.glob("code.*"))]).encode()
 
 
 def _compiler() -> tuple[object, ...]:
