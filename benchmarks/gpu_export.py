@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from gpu_programs import our_prediction, our_step, plain_step
 
 from pathcoder.nn.batch import Texts
-from pathcoder.nn.bench.programs import our_prediction, our_step, plain_step
 from pathcoder.nn.bench.workload import Workload
 from pathcoder.nn.kernel_xla import XlaKernel
 from pathcoder.nn.settings import TrainSettings

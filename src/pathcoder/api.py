@@ -15,9 +15,8 @@ from pathcoder.cluster.schedulers.scripts import PassedOn
 from pathcoder.cluster.schedulers.sitefile import load_site
 from pathcoder.cluster.world import join_world
 from pathcoder.codes.iccc import Recoded, recode
-from pathcoder.corpus.prepare import PreparedCorpus, prepare_corpus
+from pathcoder.corpus.prepare import PreparedCorpus, Summary, prepare_corpus
 from pathcoder.corpus.store import Corpus
-from pathcoder.corpus.summary import Summary
 from pathcoder.deploy.coded import Unit
 from pathcoder.deploy.columns import Layout
 from pathcoder.deploy.labelled import calibrate_files, evaluate_files
@@ -93,6 +92,7 @@ __all__ = [
 ]
 
 Location = str | Path
+Locations = Location | Sequence[Location]
 
 
 @dataclass(frozen=True)
@@ -104,14 +104,12 @@ class Outlook:
     estimate: Estimate
 
 
-def inspect(files: Location | Sequence[Location], settings: ReadSettings | None = None) -> Iterator[Report]:
+def inspect(files: Locations, settings: ReadSettings | None = None) -> Iterator[Report]:
     """Stream the reports in `files`, as understood."""
     return read_reports(_paths(files), settings)
 
 
-def prepare(
-    files: Location | Sequence[Location], output: Location, settings: ReadSettings | None = None
-) -> PreparedCorpus:
+def prepare(files: Locations, output: Location, settings: ReadSettings | None = None) -> PreparedCorpus:
     """Read, check and tokenize `files` into a `Corpus`, which can also give a `summary`."""
     return prepare_corpus(_paths(files), Path(output), settings)
 
@@ -148,9 +146,8 @@ def plan(job: Location | Job, out: Location, *, overrides: Sequence[str] = (), m
         if measure and missing:
             from pathcoder.runner.pace import measure_pace
 
-            pace = measure_pace(
-                settings, corpus, max(missing, key=lambda member: (member.is_network, member.training_tokens))
-            )
+            largest = max(missing, key=lambda member: (member.is_network, member.training_tokens))
+            pace = measure_pace(settings, corpus, largest)
     return Outlook(work.members, missing, estimate(settings, missing, pace))
 
 
@@ -235,18 +232,13 @@ def doctor(
     out: Location = ".", *, scratch: Location | None = None, gpus: bool = False, horovod: bool = False
 ) -> Diagnosis:
     """Check this installation and allocation. Under an MPI launcher all ranks call this."""
-    return examine(
-        Path(out),
-        Path(scratch) if scratch else None,
-        gpus,
-        horovod,
-        lambda own: claim_device(own.threads, own.gpu_slot).name,
-    )
+    local = Path(scratch) if scratch else None
+    return examine(Path(out), local, gpus, horovod, lambda own: claim_device(own.threads, own.gpu_slot).name)
 
 
 def predict(
     model: Location,
-    files: Location | Sequence[Location],
+    files: Locations,
     output: Location,
     *,
     top: int = 1,
@@ -266,7 +258,7 @@ def predict(
 
 def evaluate(
     model: Location,
-    files: Location | Sequence[Location],
+    files: Locations,
     *,
     by: Unit = "report",
     settings: ReadSettings | None = None,
@@ -278,7 +270,7 @@ def evaluate(
 
 def calibrate(
     model: Location,
-    files: Location | Sequence[Location],
+    files: Locations,
     output: Location,
     abstain: AbstainSettings | None = None,
     *,
@@ -290,7 +282,7 @@ def calibrate(
     return Model(output, threads)
 
 
-def _paths(files: Location | Sequence[Location]) -> list[Path]:
+def _paths(files: Locations) -> list[Path]:
     return [Path(files)] if isinstance(files, str | Path) else [Path(file) for file in files]
 
 

@@ -7,11 +7,10 @@ from helpers import random_texts
 
 from pathcoder.cluster.horovod_group import horovod_group
 from pathcoder.cluster.world import join_world
-from pathcoder.nn.device import claim_device
+from pathcoder.nn.device import claim_device, import_tensorflow
 from pathcoder.nn.examples import Examples
 from pathcoder.nn.group import ALONE
 from pathcoder.nn.settings import ModelSettings, TrainSettings
-from pathcoder.nn.startup import import_tensorflow
 
 import_tensorflow()  # as a run does, without Keras
 

@@ -1,7 +1,7 @@
 import pytest
 
-from pathcoder.cluster.launcher import needs_mpi
 from pathcoder.cluster.placement import divide
+from pathcoder.cluster.world import needs_mpi
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from pathcoder.evaluate.metrics import f1_scores
+from pathcoder.evaluate.tally import f1_scores
 
 
 def test_a_class_that_is_only_predicted_counts_in_one_macro_score():

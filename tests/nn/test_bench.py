@@ -5,12 +5,12 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from gpu_programs import our_step
 
 from pathcoder.api import bench
 from pathcoder.nn.batch import Batch, pack
 from pathcoder.nn.bench import compare, floor, timing
 from pathcoder.nn.bench.floor import Limits
-from pathcoder.nn.bench.programs import our_step
 from pathcoder.nn.bench.workload import Workload
 from pathcoder.nn.settings import ModelSettings
 from pathcoder.nn.textcnn import TextCNN

@@ -25,7 +25,7 @@ def test_the_kernel_follows_the_device(monkeypatch, count, slot, name):
 def test_tensorflow_loads_without_keras_which_still_works_afterwards():
     program = """
 import sys
-from pathcoder.nn.startup import import_tensorflow
+from pathcoder.nn.device import import_tensorflow
 import_tensorflow()
 print("tensorflow" in sys.modules, "keras" in sys.modules)
 import tensorflow as tf

@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from pathcoder.cli.study import Folder, JobFile, Out, Overrides, Predictions, _folder
+from pathcoder.cli.data import AsJson
+from pathcoder.cli.study import Folder, GroupSize, JobFile, Out, Overrides, Predictions, _folder
 from pathcoder.cli.text import print_grid
 from pathcoder.support.errors import printable
 
@@ -24,7 +25,7 @@ def submit(
         list[str] | None, typer.Option("--site-set", metavar="KEY=VALUE", help="Change a key of the profile.")
     ] = None,
     array: Annotated[int | None, typer.Option(metavar="N", help="Train in N separate jobs that share the run.")] = None,
-    group_size: Annotated[int, typer.Option(help="Ranks that train one network together, through Horovod.")] = 1,
+    group_size: GroupSize = 1,
     predictions: Predictions = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the scripts, and submit nothing.")] = False,
 ) -> None:
@@ -63,7 +64,7 @@ def doctor(
     scratch: Annotated[Path | None, typer.Option(metavar="DIR", help="Each node's own folder, to check too.")] = None,
     gpus: Annotated[bool, typer.Option("--gpus", help="Require GPUs, even if the scheduler gave none.")] = False,
     horovod: Annotated[bool, typer.Option("--horovod", help="Require Horovod, as --group-size does.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Check this installation and allocation. Start it as you would start `run`."""
     from pathcoder import api

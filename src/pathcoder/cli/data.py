@@ -1,6 +1,9 @@
 """The commands that read or make reports."""
 
 import json
+from collections.abc import Callable, Collection
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -14,69 +17,71 @@ if TYPE_CHECKING:
     from pathcoder.ingest.cells import ReadSettings
 
 _FORMATS = "CSV, Excel, Parquet, JSON Lines, text, HL7 or NAACCR XML: files or folders, plain, .gz or .zip."
+_MANY = "It can be repeated."
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help=f"Reports as {_FORMATS}")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
-Encoding = Annotated[str | None, typer.Option(help="The files' encoding, if it is not recognised.")]
-DateOrder = Annotated[str | None, typer.Option(metavar="mdy|dmy", help="How to read dates such as 03/04/2019.")]
-Labels = Annotated[
-    list[Path] | None, typer.Option(metavar="FILE", help="Codes to join to the reports by id. It can be repeated.")
-]
-Registry = Annotated[str | None, typer.Option(metavar="NAME", help="The registry, for files that name none.")]
-Column = Annotated[
-    list[str] | None, typer.Option(metavar="FIELD=HEADER", help="A header that is not recognised. It can be repeated.")
-]
-MaskCodes = Annotated[bool, typer.Option("--mask-codes", help="Delete the ICD-O codes that are written in the text.")]
-SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Go on past bad rows, and list them all.")]
-Tcga = Annotated[bool, typer.Option("--tcga", help="Take patients and registries from TCGA's barcodes.")]
-Task = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMN", help="A further column to be learnt. It can be repeated.")
-]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
 S = TypeVar("S", bound=Settings)
 
 
+#: The options of every command that reads reports. They are named as `ReadSettings` are.
+_READING = {
+    "encoding": (str, typer.Option(help="The files' encoding, if it is not recognised.")),
+    "date_order": (str, typer.Option(metavar="mdy|dmy", help="How to read dates such as 03/04/2019.")),
+    "labels": (list[Path], typer.Option(metavar="FILE", help=f"Codes to join to the reports by id. {_MANY}")),
+    "registry": (str, typer.Option(metavar="NAME", help="The registry, for files that name none.")),
+    "column": (list[str], typer.Option(metavar="FIELD=HEADER", help=f"A header that is not recognised. {_MANY}")),
+    "mask_codes": (bool, typer.Option("--mask-codes", help="Delete the ICD-O codes that are written in the text.")),
+    "skip_bad": (bool, typer.Option("--skip-bad", help="Go on past bad rows, and list them all.")),
+    "tcga": (bool, typer.Option("--tcga", help="Take patients and registries from TCGA's barcodes.")),
+    "task": (list[str], typer.Option(metavar="COLUMN", help=f"A further column to be learnt. {_MANY}")),
+}
+
+
+def reads(without: Collection[str] = ()) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the reading options after its own. It gets them as its parameter `settings`."""
+    shared = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option])
+        for name, (kind, option) in _READING.items()
+        if name not in without
+    ]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command, assigned=("__name__", "__doc__"))
+        def run(**given: Any) -> None:
+            settings = _read_settings(**{option.name: given.pop(option.name) for option in shared})
+            command(settings=settings, **given)
+
+        own = [option for name, option in signature(command).parameters.items() if name != "settings"]
+        run.__signature__ = Signature([*own, *shared])  # type: ignore[attr-defined]
+        return run
+
+    return decorate
+
+
+@reads()
 def inspect(
-    context: typer.Context,
     files: Files,
+    settings: "ReadSettings",
     text: Annotated[bool, typer.Option("--text", help="Print the report text too.")] = False,
-    encoding: Encoding = None,
-    date_order: DateOrder = None,
-    labels: Labels = None,
-    registry: Registry = None,
-    column: Column = None,
-    mask_codes: MaskCodes = False,
-    skip_bad: SkipBad = False,
-    tcga: Tcga = False,
-    task: Task = None,
 ) -> None:
     """Print each report as understood, one JSON line each."""
     from pathcoder.ingest.reading import read_reports
 
-    settings = read_settings(context)
     tasks = settings.task_columns.values()
     for report in read_reports(files, settings):
         print(json.dumps(report.as_dict(text) | {name: report.extra.get(name) or None for name in tasks}))
 
 
-def prepare(
-    context: typer.Context,
-    files: Files,
-    output: Output,
-    encoding: Encoding = None,
-    date_order: DateOrder = None,
-    labels: Labels = None,
-    registry: Registry = None,
-    column: Column = None,
-    mask_codes: MaskCodes = False,
-    skip_bad: SkipBad = False,
-    tcga: Tcga = False,
-    task: Task = None,
-) -> None:
+@reads()
+def prepare(files: Files, output: Output, settings: "ReadSettings") -> None:
     """Read, check and tokenize reports into an HDF5 corpus, and sum it up."""
     from pathcoder.cli.summary import print_summary
     from pathcoder.corpus.prepare import prepare_corpus
     from pathcoder.nn.settings import ModelSettings
 
-    corpus = prepare_corpus(files, output, read_settings(context))
+    corpus = prepare_corpus(files, output, settings)
     print(f"{output}: {corpus}\nColumns with values: {printable(', '.join(corpus.column_names)) or 'none'}")
     print_summary(corpus.summary(ModelSettings().max_tokens))
 
@@ -99,39 +104,35 @@ def synth(
     api.synth(output, checked(api.SynthSettings, **sizes, tokens=tokens, words=words, seed=seed, mix=mix))
 
 
+@reads(without=("date_order", "labels", "registry", "mask_codes", "tcga", "task"))
 def recode(
-    context: typer.Context,
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="A table or NAACCR XML with site, histology and behavior.")
     ],
     output: Output,
+    settings: "ReadSettings",
     text: Annotated[bool, typer.Option("--text", help="Keep a column of report text too.")] = False,
-    encoding: Encoding = None,
-    column: Column = None,
-    skip_bad: SkipBad = False,
 ) -> None:
     """Add the ICCC childhood cancer subgroup and main group to a table of ICD-O-3 codes."""
     from pathcoder.ingest.recoding import recode_table
 
-    counts = recode_table(file, output, text=text, settings=read_settings(context))
+    counts = recode_table(file, output, text=text, settings=settings)
     print(
         f"{printable(str(output))}: {counts.rows:,} rows; {counts.unclassified:,} are 999, "
         f"{counts.malformed:,} are malformed and {counts.incomplete:,} lack a code"
     )
 
 
-def read_settings(context: typer.Context) -> "ReadSettings":
-    """From those of a command's options that are named as the settings are."""
+def _read_settings(column: list[str] | None, **options: Any) -> "ReadSettings":
     from pathcoder.ingest.cells import ReadSettings
 
-    options = {name: context.params.get(name) for name in ReadSettings.model_fields}
     headers: dict[str, list[str]] = {}
-    for pair in options["column"] or ():
+    for pair in column or ():
         field, _, header = (part.strip() for part in pair.partition("="))
         if not header:
             raise InputError(f"--column {printable(pair)}: write it as FIELD=HEADER, such as text=Body")
         headers.setdefault(field, []).append(header)
-    return checked(ReadSettings, **options | {"column": headers})
+    return checked(ReadSettings, column=headers, **options)
 
 
 def checked(kind: type[S], **options: Any) -> S:

@@ -16,14 +16,12 @@ log = logging.getLogger("pathcoder")
 
 # Typer's own tracebacks can show local variables, and those hold report text.
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (data.inspect, data.prepare, data.synth, data.recode):
+for command in (
+    *(data.inspect, data.prepare, data.synth, data.recode),
+    *(study.plan, study.run, study.status, study.gather, study.report, study.compare),
+    *(model.predict, model.evaluate, model.calibrate, speed.bench, cluster.submit, cluster.cancel, cluster.doctor),
+):
     app.command()(command)
-for step in (study.plan, study.run, study.status, study.gather, study.report, study.compare):
-    app.command()(step)
-for use in (model.predict, model.evaluate, model.calibrate, speed.bench):
-    app.command()(use)
-for chore in (cluster.submit, cluster.cancel, cluster.doctor):
-    app.command()(chore)
 
 
 def _show_version(asked: bool) -> None:

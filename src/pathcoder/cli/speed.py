@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from pathcoder.cli.data import checked
+from pathcoder.cli.data import AsJson, checked
 from pathcoder.cli.text import print_grid
 
 
 def bench(
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
     threads: Annotated[int | None, typer.Option(help="Cores for each side; by default all.")] = None,
     precision: Annotated[
         str | None, typer.Option(metavar="float32|float16", help="Of our training step on a GPU.")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pathcoder.cli.data import AsJson
 from pathcoder.cli.model import Threads
 from pathcoder.cli.text import print_grid
 from pathcoder.support.errors import printable
@@ -19,6 +20,7 @@ JobFile = Annotated[str, typer.Argument(metavar="JOB", help="A job file, or a bu
 Folder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 Out = Annotated[Path | None, typer.Option(metavar="RUN", help="The run folder; by default runs/ and the job's name.")]
 Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the job.")]
+GroupSize = Annotated[int, typer.Option(help="Ranks that train one network together, through Horovod.")]
 Predictions = Annotated[bool, typer.Option("--predictions", help="Also write every report's predicted code.")]
 
 
@@ -55,7 +57,7 @@ def run(
     job: JobFile,
     out: Out = None,
     overrides: Overrides = None,
-    group_size: Annotated[int, typer.Option(help="Ranks that train one network together, through Horovod.")] = 1,
+    group_size: GroupSize = 1,
     threads: Threads = None,
     predictions: Predictions = False,
     until: Annotated[str, typer.Option(metavar="prepare|train|report", help="The last step to do.")] = "report",
@@ -72,12 +74,11 @@ def run(
     folder = _folder(job, out)
     options: dict[str, Any] = {"group_size": group_size, "threads": threads, "until": until, "scratch": scratch}
     options |= {"time_limit": time_limit, "checkpoint_every": checkpoint_every, "retries": retries}
-    tables = api.run(job, folder, overrides=overrides or (), predictions=predictions, **options)
-    if tables:
+    if tables := api.run(job, folder, overrides=overrides or (), predictions=predictions, **options):
         _print_tables(tables, folder)
 
 
-def status(folder: Folder, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+def status(folder: Folder, as_json: AsJson = False) -> None:
     """Show a run's progress, failures and time left."""
     from pathcoder.cluster.schedulers.queue import describe, queue_status
     from pathcoder.runner.folder import RunFolder

@@ -3,7 +3,7 @@
 from itertools import islice
 
 from pathcoder.cli.text import print_grid
-from pathcoder.corpus.summary import RARE, Classes, Summary
+from pathcoder.corpus.prepare import RARE, Classes, Summary
 
 _REGISTRIES, _CLASSES = 20, 3
 

@@ -6,22 +6,31 @@ neighbour could be training on.
 
 import json
 import logging
+import os
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
 
-from pathcoder.cluster.launcher import launched_ranks, needs_mpi
 from pathcoder.support.errors import InputError, PathcoderError, StoppedError
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.01
 T = TypeVar("T")
+#: The innermost launcher comes first: an `mpiexec` within a Slurm job starts its helpers with `srun`.
+_SIZE_VARIABLES = (
+    "OMPI_COMM_WORLD_SIZE",
+    "PMI_SIZE",
+    "MV2_COMM_WORLD_SIZE",
+    "JSM_NAMESPACE_SIZE",
+    "SLURM_STEP_NUM_TASKS",
+)
+_RANK_VARIABLES = ("PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID", "ALPS_APP_PE")
 
 
 class World:
@@ -107,6 +116,21 @@ class World:
         sys.stderr.flush()
         time.sleep(0.5)  # a launcher drops the output that it has not yet passed on
         self.comm.Abort(getattr(error, "exit_status", 1))
+
+
+def launched_ranks(environment: Mapping[str, str] = os.environ) -> int | None:
+    """How many ranks the launcher says that it started, if it says."""
+    for name in _SIZE_VARIABLES:
+        # The shell of `srun --pty` is one process, whatever the size of its step.
+        if environment.get(name, "").isdigit() and not (name.startswith("SLURM") and "SLURM_PTY_PORT" in environment):
+            return int(environment[name])
+    return None
+
+
+def needs_mpi(environment: Mapping[str, str] = os.environ) -> bool:
+    """Whether this may be one rank of several. A lone process runs where no MPI is installed."""
+    ranks = launched_ranks(environment)
+    return ranks > 1 if ranks else any(name in environment for name in _RANK_VARIABLES)
 
 
 @contextmanager

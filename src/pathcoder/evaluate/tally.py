@@ -1,19 +1,40 @@
-"""F1 scores with their jackknife replicates, from counts by patient group and class."""
+"""F1 scores: plain, and with their jackknife replicates from counts by patient group and class."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from pathcoder.evaluate.intervals import GROUPS, Estimate, mean, patient_groups, ratio, score
-from pathcoder.evaluate.metrics import Scores
 from pathcoder.support.arrays import Bools, Floats, Ints, Keys
+
+_DRAWS = 50
+
+
+class Scores(NamedTuple):
+    #: With one label a report, this is the accuracy.
+    micro_f1: float
+    #: The mean over the classes in the truth or in the predictions.
+    macro_f1: float
+    #: The mean over the classes in the truth.
+    macro_f1_true: float
+
 
 #: By the names in `Scores`.
 Estimates = dict[str, Estimate]
 METRICS = Scores._fields
-_DRAWS = 50
+
+
+def f1_scores(truth: Ints, predicted: Ints) -> Scores:
+    """The scores of one or more predictions. They are scikit-learn's, which takes a hundred times as long."""
+    size = max(truth.max(), predicted.max()) + 1
+    right, true, given = (np.bincount(codes, minlength=size) for codes in (truth[truth == predicted], truth, predicted))
+    by_class = 2 * right / np.maximum(true + given, 1)
+    return Scores(
+        float(right.sum() / len(truth)), float(by_class[true + given > 0].mean()), float(by_class[true > 0].mean())
+    )
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The TextCNN, its kernels, optimizer and training loop. `settings`, `batch` and `startup` import no TensorFlow."""
+"""The TextCNN, its kernels, optimizer and training loop. `settings`, `batch` and `device` import no TensorFlow."""
 
 import os
 

@@ -1,16 +1,19 @@
 """Binding this process to one GPU or to some cores, and the kernel that follows from it."""
 
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING
-
-from pathcoder.nn.startup import import_tensorflow
 
 if TYPE_CHECKING:
     from pathcoder.nn.convpool import Kernel
+_LEGACY = "TF_USE_LEGACY_KERAS"
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,22 @@ def claim_device(threads: int, gpu_slot: int = 0) -> Device:
             tf.config.experimental.set_memory_growth(gpu, True)
             tf.config.experimental.enable_tensor_float_32_execution(False)
     if gpus:
-        return Device(
-            tf.config.get_visible_devices("GPU")[0].name.removeprefix("/physical_device:"), XlaKernel(), time.monotonic
-        )
+        name = tf.config.get_visible_devices("GPU")[0].name.removeprefix("/physical_device:")
+        return Device(name, XlaKernel(), time.monotonic)
     return Device("CPU", CpuKernel(threads), time.process_time)
+
+
+def import_tensorflow() -> None:
+    """Without Keras, which training never uses and which is two fifths of the wait.
+
+    Asked for a legacy Keras that is not installed, TensorFlow loads none. `tf.keras` still loads on first use.
+    """
+    keras = find_spec("keras")
+    is_keras_3 = bool(keras and keras.origin and Path(keras.origin).with_name("_tf_keras").is_dir())
+    if _LEGACY in os.environ or not is_keras_3 or find_spec("tf_keras"):
+        return
+    os.environ[_LEGACY] = "1"
+    try:
+        import_module("tensorflow")
+    finally:
+        del os.environ[_LEGACY]

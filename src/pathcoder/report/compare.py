@@ -17,7 +17,7 @@ from pathcoder.report.write import Tables, finish_table
 from pathcoder.runner.folder import Manifest, RunFolder
 from pathcoder.study.job import Job
 from pathcoder.support.errors import InputError, suggest
-from pathcoder.support.files import atomic
+from pathcoder.support.files import write_file
 
 _TABLES = ("summary", "differences", "distillation", "cost")
 #: The keys in which the runs may differ.
@@ -46,8 +46,7 @@ def compare_runs(folders: Sequence[Path], output: Path, methods: Sequence[str], 
         noted = replace(table, note=f"{table.note} The folds are {seeds}.")
         tables[table.name] = finish_table(noted, study, study.manifest.job.report.hide_below, unfinished)
         for suffix, render in FORMATS.items():
-            with atomic(output / f"{table.name}.{suffix}") as partial:
-                partial.write_bytes(render(tables[table.name]).encode())
+            write_file(output / f"{table.name}.{suffix}", render(tables[table.name]))
     return Tables(f"{'Synthetic reports: mean' if study.manifest.synthetic else 'Mean'} of {seeds}", tables)
 
 

@@ -13,7 +13,7 @@ from pathcoder.report.predictions import write_predictions
 from pathcoder.report.table import Table
 from pathcoder.runner.folder import RunFolder
 from pathcoder.support.errors import InputError
-from pathcoder.support.files import atomic
+from pathcoder.support.files import write_file
 
 log = logging.getLogger(__name__)
 
@@ -59,10 +59,10 @@ def write_report(folder: RunFolder, predictions: bool = False, hide_below: int |
     tables = {table.name: finish_table(table, study, hide_below, study.unfinished) for table in study_tables(study)}
     pictures = list(draw_figures(tables, len(manifest.plan.folds)))
 
-    files: dict[Path, bytes] = {folder.page: render_page(study, tables, pictures, hide_below).encode()}
+    files: dict[Path, str | bytes] = {folder.page: render_page(study, tables, pictures, hide_below)}
     for table in tables.values():
         for suffix, render in FORMATS.items():
-            files[folder.table(table.name, suffix)] = render(table).encode()
+            files[folder.table(table.name, suffix)] = render(table)
     for picture in pictures:
         files |= {folder.figure(picture.name, "png"): picture.png, folder.figure(picture.name, "pdf"): picture.pdf}
 
@@ -72,8 +72,7 @@ def write_report(folder: RunFolder, predictions: bool = False, hide_below: int |
             log.warning("%s has a row for each report and hides nothing; do not publish it", folder.predictions)
     with folder.reporting(files, complete=not study.unfinished):
         for path, content in files.items():
-            with atomic(path) as partial:
-                partial.write_bytes(content)
+            write_file(path, content)
     kind = f"{'pooled predictions' if study.pooled else 'mean'} of {len(manifest.plan.folds)} fold(s)"
     title = f"{'one model' if manifest.job.study == 'deploy' else kind}, {study.design}"
     return Tables(f"Synthetic reports: {title}" if manifest.synthetic else title[0].upper() + title[1:], tables)

@@ -13,7 +13,8 @@ from pathcoder.runner.folder import RunFolder
 from pathcoder.runner.start import checked_plan
 from pathcoder.study.job import Job
 from pathcoder.support.errors import InputError, printable
-from pathcoder.support.files import require_file, require_input
+from pathcoder.support.files import require_file, require_input, write_file
+from pathcoder.support.records import write_record
 
 
 @dataclass(frozen=True)
@@ -41,15 +42,15 @@ def submit_chain(job: Job, job_name: str, run: Path, site: Site, options: Passed
     require_command(scheduler.command)
     with RunFolder(run).creating(), folder.exclusive():
         _check_idle(folder, run)
-        folder.write(folder.job, _frozen(job))
+        write_record(folder.job, _frozen(job))
         for step in steps:
-            folder.write(step.path, step.script)
+            write_file(step.path, step.script)
         jobs: list[Submitted] = []
         try:
             for step in steps:
                 number = scheduler.submit(step.path, jobs[-1].id if jobs else None)
                 jobs.append(Submitted(step.step, number, folder.job_name(step.step)))
-                folder.write_record(Record(scheduler=site.scheduler, jobs=jobs))
+                write_record(folder.record, Record(scheduler=site.scheduler, jobs=jobs))
         except BaseException:
             for queued in reversed(jobs):
                 scheduler.cancel(queued)
@@ -96,7 +97,7 @@ def _check_idle(folder: BatchFolder, run: Path) -> None:
         )
 
 
-def _frozen(job: Job) -> str:
+def _frozen(job: Job) -> Job:
     """The job as the steps will read it, from another working directory. One made in Python may have relative paths."""
 
     def absolute(value: object) -> object:
@@ -104,4 +105,4 @@ def _frozen(job: Job) -> str:
             return tuple(map(absolute, value))
         return value.resolve() if isinstance(value, Path) else value
 
-    return job.model_copy(update={key: absolute(value) for key, value in job}).model_dump_json(indent=1) + "\n"
+    return job.model_copy(update={key: absolute(value) for key, value in job})

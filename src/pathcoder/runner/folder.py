@@ -17,9 +17,8 @@ from pathcoder.methods.catalog import METHODS
 from pathcoder.study.job import Job
 from pathcoder.study.plan import Member, Plan
 from pathcoder.support.errors import InputError
-from pathcoder.support.files import atomic_text
 from pathcoder.support.hdf5 import Format, is_damaged
-from pathcoder.support.records import read_record
+from pathcoder.support.records import read_record, write_record
 
 log = logging.getLogger(__name__)
 
@@ -133,7 +132,7 @@ class RunFolder:
             self._remove_report()
             self.predictions.unlink(missing_ok=True)
             self._set_model_aside()
-        self._write(self.manifest_file, manifest)
+        write_record(self.manifest_file, manifest)
 
     def _set_model_aside(self) -> None:
         """It must not pass for the new job's, and someone may depend on it."""
@@ -147,9 +146,9 @@ class RunFolder:
         """Make way for a report of these files. They are listed, so that a later one removes nothing of the user's."""
         self._remove_report()
         index = _ReportIndex(files=[str(path.relative_to(self.path)) for path in files])
-        self._write(self._report_index, index)
+        write_record(self._report_index, index)
         yield
-        self._write(self._report_index, _ReportIndex(files=index.files, complete=complete))
+        write_record(self._report_index, _ReportIndex(files=index.files, complete=complete))
 
     def is_reported(self) -> bool:
         """Whether there is a report of all the job's results."""
@@ -166,15 +165,9 @@ class RunFolder:
             (self.path / name).unlink(missing_ok=True)
         self._report_index.unlink(missing_ok=True)
 
-    @staticmethod
-    def _write(path: Path, record: BaseModel) -> None:
-        with atomic_text(path) as stream:
-            stream.write(record.model_dump_json(indent=1) + "\n")
-
     def read_manifest(self) -> Manifest:
-        if not (
-            manifest := read_record(self.manifest_file, Manifest, RUN_VERSION, "move it away and run the job again")
-        ):
+        manifest = read_record(self.manifest_file, Manifest, RUN_VERSION, "move it away and run the job again")
+        if not manifest:
             raise InputError(f"{self.path}: has no run.json; give the --out folder of `pathcoder run`")
         return manifest
 

@@ -11,7 +11,7 @@ import numpy as np
 from pathcoder.corpus.labels import Task
 from pathcoder.corpus.store import Column, Corpus
 from pathcoder.corpus.task_data import PREDICTED
-from pathcoder.evaluate.metrics import f1_scores
+from pathcoder.evaluate.tally import f1_scores
 from pathcoder.methods.combine import POOLING, Combine
 from pathcoder.runner.events import append_event
 from pathcoder.runner.export import export_model

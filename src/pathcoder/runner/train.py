@@ -13,7 +13,7 @@ from pathcoder.cluster.lease import Lease
 from pathcoder.cluster.placement import Placement, place
 from pathcoder.cluster.staging import staged
 from pathcoder.cluster.world import World
-from pathcoder.nn.startup import import_tensorflow
+from pathcoder.nn.device import import_tensorflow
 from pathcoder.runner.dispatcher import MemberDispatcher
 from pathcoder.runner.events import append_event
 from pathcoder.runner.folder import Manifest, RunFolder, keep_if_whole

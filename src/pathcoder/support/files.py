@@ -45,6 +45,11 @@ def atomic_text(path: Path) -> Iterator[TextIO]:
             yield text
 
 
+def write_file(path: Path, content: str | bytes) -> None:
+    with atomic(path) as partial:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
 def require_file(path: Path) -> None:
     """Refuse anything but a readable file."""
     if not path.exists():

@@ -7,6 +7,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from pathcoder.support.errors import InputError
+from pathcoder.support.files import write_file
 from pathcoder.support.hdf5 import check_version
 
 R = TypeVar("R", bound=BaseModel)
@@ -26,3 +27,7 @@ def read_record(path: Path, kind: type[R], version: int, remedy: str) -> R | Non
         raise InputError(f"{path}: permission denied; ask its owner for read access") from None
     except (ValueError, LookupError, TypeError):
         raise InputError(f"{path}: is damaged or not ours; {remedy}") from None
+
+
+def write_record(path: Path, record: BaseModel) -> None:
+    write_file(path, record.model_dump_json(indent=1) + "\n")

@@ -9,8 +9,8 @@ import pytest
 from helpers import execute, pathcoder
 
 from pathcoder.cluster.doctor import collectives
+from pathcoder.cluster.doctor.examine import check_ranks
 from pathcoder.cluster.doctor.gpus import Seen, check_devices, has_gpus, judge
-from pathcoder.cluster.doctor.ranks import check_ranks
 from pathcoder.cluster.doctor.storage import check_folder, check_scratch
 from pathcoder.cluster.world import World
 from pathcoder.nn.device import claim_device

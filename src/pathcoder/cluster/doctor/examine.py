@@ -2,18 +2,20 @@
 
 import logging
 import os
+import socket
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from pathcoder.cluster.deadline import job_end
 from pathcoder.cluster.doctor.collectives import check_collectives
 from pathcoder.cluster.doctor.finding import Finding
 from pathcoder.cluster.doctor.gpus import Claim, check_devices
-from pathcoder.cluster.doctor.ranks import check_deadline, check_ranks
 from pathcoder.cluster.doctor.storage import check_folder, check_scratch
-from pathcoder.cluster.world import join_world
+from pathcoder.cluster.world import World, join_world, launched_ranks
 from pathcoder.support.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -49,6 +51,24 @@ def examine(folder: Path, scratch: Path | None, gpus: bool, horovod: bool, claim
         with _watched("Horovod's allreduce"):
             findings += check_collectives(world, horovod)
         return Diagnosis(findings, world.rank)
+
+
+def check_ranks(world: World, environment: Mapping[str, str] = os.environ) -> Finding:
+    """Joining the world has already compared its size with the launcher's."""
+    nodes = set(world.exchange(environment.get("SLURMD_NODENAME") or socket.gethostname()))
+    allotted = environment.get("SLURM_NTASKS") or environment.get("LSB_DJOB_NUMPROC", "")
+    if world.size == 1 and launched_ranks(environment) is None and allotted.isdecimal() and int(allotted) > 1:
+        advice = "start it with srun, mpirun or jsrun to check them all"
+        return Finding("ranks", "warning", f"this is one process in an allocation for {allotted}; {advice}")
+    return Finding("ranks", "ok", f"{world.size} rank(s) on {len(nodes)} node(s)")
+
+
+def check_deadline(world: World) -> Finding:
+    if end := world.on_first(job_end):
+        return Finding("time limit", "ok", f"{(end - time.time()) / 60:,.0f} minute(s) left")
+    if not {"SLURM_JOB_ID", "LSB_JOBID"} & set(os.environ):
+        return Finding("time limit", "skipped", "this is no Slurm or LSF job")
+    return Finding("time limit", "warning", "the scheduler tells of none; if there is one, give `run` --time-limit")
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Whether the ranks can write where they must, and see each other's files."""
 
+import os
 import shutil
 import tempfile
 import time
@@ -64,13 +65,7 @@ def _join(trial: Path, place: Path) -> str | None:
 def _nearest(folder: Path) -> Path:
     """The folder, or else the one in which a run would make it."""
     folder = folder.absolute()
-    for place in (folder, *folder.parents):
-        try:
-            place.stat()
-        except OSError:
-            continue
-        return place
-    return folder
+    return next(filter(os.path.exists, (folder, *folder.parents)), folder)
 
 
 def _unwritable(place: Path, error: OSError) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from subprocess import CompletedProcess
 
-from pathcoder.cluster.schedulers.scheduler import Listed, State, Submitted, call, failure, refusal
+from pathcoder.cluster.schedulers.scheduler import Listed, State, Submitted, call, failure, job_number
 
 #: Any other state, such as UNKWN, is that of a job that may still hold hosts.
 _STATES: dict[str, State] = {
@@ -25,10 +25,7 @@ class Lsf:
         waits = ["-w", f"done({after})", "-ti"] if after else []
         # Every LSF reads the #BSUB lines of its standard input, and only some those of a named file.
         done = call("bsub", *waits, text=script.read_text("utf-8"), folder=script.parent)
-        number = re.search(r"^Job <(\d+)> is submitted", done.stdout, re.MULTILINE)
-        if done.returncode or not number:
-            raise refusal(script, done)
-        return number[1]
+        return job_number(script, done, r"^Job <(\d+)> is submitted")
 
     def look_up(self, jobs: Sequence[Submitted]) -> list[Listed]:
         done = call("bjobs", "-a", "-noheader", "-o", "jobid stat job_name delimiter='|'", *(job.id for job in jobs))

@@ -10,7 +10,6 @@ from pathcoder.cluster.lease import Lease
 from pathcoder.cluster.schedulers.scheduler import Step, Submitted
 from pathcoder.cluster.schedulers.site import SchedulerName
 from pathcoder.support.errors import InputError
-from pathcoder.support.files import atomic_text
 from pathcoder.support.hashing import digest
 from pathcoder.support.records import read_record
 
@@ -51,14 +50,6 @@ class BatchFolder:
             if not lease.take("submit"):
                 raise InputError(f"{self.run}: another submit is at work on it; wait for that one")
             yield
-
-    @staticmethod
-    def write(path: Path, text: str) -> None:
-        with atomic_text(path) as stream:
-            stream.write(text)
-
-    def write_record(self, record: Record) -> None:
-        self.write(self.record, record.model_dump_json(indent=1) + "\n")
 
     def read_record(self) -> Record | None:
         """None if nothing was ever submitted here."""

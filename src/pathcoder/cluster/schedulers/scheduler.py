@@ -1,6 +1,7 @@
 """What a chain needs of a scheduler."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -90,8 +91,11 @@ def complaint(done: subprocess.CompletedProcess[str]) -> str:
     return " ".join((done.stderr or done.stdout).split()) or f"exit status {done.returncode}"
 
 
-def refusal(script: Path, done: subprocess.CompletedProcess[str]) -> InputError:
-    return InputError(f"{script}: {done.args[0]} refused it ({complaint(done)}); correct the site profile")
+def job_number(script: Path, done: subprocess.CompletedProcess[str], pattern: str) -> str:
+    """The group of `pattern`, in a line of the answer to submitting `script`."""
+    if done.returncode or not (number := re.search(pattern, done.stdout, re.MULTILINE)):
+        raise InputError(f"{script}: {done.args[0]} refused it ({complaint(done)}); correct the site profile")
+    return number[1]
 
 
 def failure(done: subprocess.CompletedProcess[str]) -> PathcoderError:

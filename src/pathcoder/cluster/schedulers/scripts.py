@@ -15,7 +15,7 @@ from pathcoder.cluster.schedulers.site import Site
 
 #: How long the other ranks may outlive the first. Killing them at once would hide their exit status 75.
 _STRAGGLER_SECONDS = 30
-_VARIABLE = re.compile(r"\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}", re.ASCII)
+_VARIABLE = re.compile(r"\$([A-Za-z_]\w*|\{[A-Za-z_]\w*\})", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -65,12 +65,7 @@ def _launcher(site: Site, step: Step) -> str:
 
 def _with_variables(text: str) -> str:
     """One shell word in which `$NAME` and `${NAME}` expand when the job runs, and all else is text."""
-    parts, start = [], 0
-    for found in _VARIABLE.finditer(text):
-        parts += [_quote_some(text[start : found.start()]), f'"${{{found[1] or found[2]}:?}}"']
-        start = found.end()
-    return "".join([*parts, _quote_some(text[start:])])
-
-
-def _quote_some(text: str) -> str:
-    return shlex.quote(text) if text else ""
+    parts = _VARIABLE.split(text)
+    parts[::2] = [part and shlex.quote(part) for part in parts[::2]]
+    parts[1::2] = ['"${' + name.strip("{}") + ':?}"' for name in parts[1::2]]
+    return "".join(parts)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from pathcoder.cluster.schedulers.scheduler import Listed, State, Submitted, call, failure, refusal
+from pathcoder.cluster.schedulers.scheduler import Listed, State, Submitted, call, failure, job_number
 
 _FAILED = ("FAILED", "TIMEOUT", "NODE_FAIL", "BOOT_FAIL", "OUT_OF_MEMORY", "DEADLINE", "PREEMPTED")
 #: Any other state, such as COMPLETING, is that of a job that still holds nodes.
@@ -28,10 +28,7 @@ class Slurm:
     def submit(self, script: Path, after: str | None) -> str:
         waits = [f"--dependency=afterok:{after}", "--kill-on-invalid-dep=yes"] if after else []
         done = call("sbatch", "--parsable", *waits, script.name, folder=script.parent, environment=_environment())
-        number = re.search(r"^(\d+)(;.*)?$", done.stdout, re.MULTILINE)
-        if done.returncode or not number:
-            raise refusal(script, done)
-        return number[1]
+        return job_number(script, done, r"^(\d+)(;.*)?$")
 
     def look_up(self, jobs: Sequence[Submitted]) -> list[Listed]:
         # By name, since asking for the number of a forgotten job is an error.

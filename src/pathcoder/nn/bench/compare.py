@@ -55,27 +55,21 @@ def bench(threads: int | None = None, workload: Workload | None = None) -> Speed
     texts, labels = workload.reports()
     batches = np.arange(len(labels)).reshape(-1, workload.train.batch)
     return Speed(
-        train_speedup=plain["train"] / ours["train"],
-        predict_speedup=plain["predict"] / ours["predict"],
-        train_seconds=ours["train"],
-        predict_seconds=ours["predict"],
-        keras_train_seconds=plain["train"],
-        keras_predict_seconds=plain["predict"],
-        device=ours["device"],
+        **ours,
+        **plain,
+        train_speedup=plain["keras_train_seconds"] / ours["train_seconds"],
+        predict_speedup=plain["keras_predict_seconds"] / ours["predict_seconds"],
         threads=threads,
         batch=workload.train.batch,
         vocabulary=workload.vocabulary,
         classes=workload.classes,
         mean_tokens=float(np.minimum(np.diff(texts.offsets), workload.model.max_tokens).mean()),
         distinct_words_per_batch=float(np.mean([len(pack(texts, rows, workload.model).words) for rows in batches])),
-        train_floor_seconds=ours.get("train_floor"),
-        predict_floor_seconds=ours.get("predict_floor"),
-        peak_operations_per_second=ours.get("operations"),
-        table_bytes_per_second=ours.get("table_bytes"),
     )
 
 
 def _time(side: str, threads: int, workload: Workload) -> Any:
+    """Some fields of `Speed`."""
     command = [sys.executable, "-m", "pathcoder.nn.bench.timing", side, str(threads), workload.model_dump_json()]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:

@@ -32,13 +32,13 @@ def time_ours(workload: Workload, threads: int) -> dict[str, float | str]:
     rows = np.arange(workload.batches * workload.train.batch)
     train = _seconds(lambda: trainer.train_epoch(Examples(rows, labels[rows]), 1))
     predict = _seconds(lambda: sum(1 for _ in model.predict(texts, rows)))
-    figures = {"train": train / workload.batches, "predict": predict / workload.batches}
+    figures = {"train_seconds": train / workload.batches, "predict_seconds": predict / workload.batches}
     if device.name == "CPU":
         batches = [pack(texts, some, workload.model) for some in pieces(rows, workload.train.batch)]
         bulk = [pack(texts, some, workload.model) for some in pieces(rows, device.kernel.most_reports)]
         limits = measure_limits(threads, batches[0], workload.model)
-        figures |= limits._asdict()
-        for name, packed in (("train_floor", batches), ("predict_floor", bulk)):
+        figures |= {"peak_operations_per_second": limits.operations, "table_bytes_per_second": limits.table_bytes}
+        for name, packed in (("train_floor_seconds", batches), ("predict_floor_seconds", bulk)):
             figures[name] = sum(limits.floor(batch, workload.model) for batch in packed) / workload.batches
     return {**figures, "device": device.name}
 
@@ -55,8 +55,8 @@ def time_keras(workload: Workload, threads: int) -> dict[str, float | str]:
     rows = np.arange(workload.train.batch)
     batch = padded(texts, rows, workload.model)
     return {
-        "train": _seconds(lambda: model.train_on_batch(batch, labels[rows, 0]), workload.keras_batches),
-        "predict": _seconds(lambda: model.predict_on_batch(batch), workload.keras_batches),
+        "keras_train_seconds": _seconds(lambda: model.train_on_batch(batch, labels[rows, 0]), workload.keras_batches),
+        "keras_predict_seconds": _seconds(lambda: model.predict_on_batch(batch), workload.keras_batches),
     }
 
 
