@@ -11,6 +11,7 @@ import pandas as pd
 from pathcoder.cluster.doctor.examine import Diagnosis, examine
 from pathcoder.cluster.placement import place
 from pathcoder.cluster.schedulers.queue import QueuedJob, cancel_chain, queue_status
+from pathcoder.cluster.schedulers.scheduler import Step
 from pathcoder.cluster.schedulers.scripts import PassedOn
 from pathcoder.cluster.schedulers.sitefile import load_site
 from pathcoder.cluster.world import join_world
@@ -34,7 +35,7 @@ from pathcoder.report.write import Tables, write_report
 from pathcoder.runner.chain import BatchJob, submit_chain
 from pathcoder.runner.folder import RunFolder
 from pathcoder.runner.gather import gather_results
-from pathcoder.runner.options import CHECKPOINT_SECONDS, RETRIES, RunOptions, Step
+from pathcoder.runner.options import CHECKPOINT_SECONDS, RETRIES, RunOptions
 from pathcoder.runner.start import checked_plan, corpus_path, obtain_corpus
 from pathcoder.runner.status import Status, run_status
 from pathcoder.runner.steps import run_steps

@@ -5,6 +5,7 @@ raises `ValueError` with the cause and the fix (never the cell, which could be r
 """
 
 import re
+from collections.abc import Callable
 from decimal import Decimal
 
 #: A name may follow a code, as in `C50.9-Breast, NOS` or `8500/3: some name`, but a second code may not.
@@ -47,6 +48,14 @@ def shown(cell: str) -> str:
     looks_like_code = _CODE_LIKE.fullmatch(cell) and re.search(r"\d", cell)
     is_safe = looks_like_code or _SHORT_DATE.fullmatch(cell) or _FROM_A_SPREADSHEET.fullmatch(cell)
     return repr(cell) if is_safe else f"({len(cell)} characters, not shown)"
+
+
+def parses(parse: Callable[[str], object], cell: str) -> bool:
+    try:
+        parse(cell.strip())
+    except ValueError:
+        return False
+    return True
 
 
 def without_exponent(cell: str) -> str:

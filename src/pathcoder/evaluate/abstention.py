@@ -79,8 +79,8 @@ def guarantee(
     return _cutoff(threshold, "guarantee", confidences, right).model_copy(update={"needed": needed})
 
 
-def bayes_cutoff(confidences: Floats, right: Bools, level: float = PUBLISHED_LEVEL) -> Cutoff:
-    """The least confidence at which p(right | confidence) reaches `level`, estimated on validation rows.
+def bayes_cutoff(confidences: Floats, right: Bools) -> Cutoff:
+    """The least confidence at which p(right | confidence) reaches `PUBLISHED_LEVEL`, estimated on validation rows.
 
     The likelihoods of right and of wrong answers come from quantile bins. With the accuracy as prior, Bayes' rule
     then gives each bin its share of right answers, and an isotonic fit makes that monotone.
@@ -94,7 +94,7 @@ def bayes_cutoff(confidences: Floats, right: Bools, level: float = PUBLISHED_LEV
         places = np.searchsorted(edges, scores, side="right") - 1
         sizes = np.bincount(places)
         posterior = isotonic_regression(np.bincount(places, outcomes) / sizes, sample_weight=sizes.astype(float))
-        threshold = next((float(edge) for edge in edges[posterior >= level - 1e-9]), None)
+        threshold = next((float(edge) for edge in edges[posterior >= PUBLISHED_LEVEL - 1e-9]), None)
     return _cutoff(threshold, "bayes", confidences, right)
 
 

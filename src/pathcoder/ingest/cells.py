@@ -25,7 +25,7 @@ from pathcoder.ingest.headers import FIELDS, field_of, header_key
 from pathcoder.ingest.readers.limits import LONGEST_REPORT, TOO_LONG
 from pathcoder.ingest.report import ICCC, ICCC_HEADERS, IDS, Report
 from pathcoder.support.errors import suggest
-from pathcoder.support.settings import Settings
+from pathcoder.support.settings import Settings, Several
 
 _LONGEST_ID = 200
 #: Excel cuts a cell off here.
@@ -42,7 +42,7 @@ class ReadSettings(Settings):
     #: How to read 03/04/2019. By default such a date is an error.
     date_order: DateOrder | None = None
     #: Files of codes, to be joined to the reports by their ids.
-    labels: tuple[Path, ...] = ()
+    labels: Several[Path] = ()
     #: For reports and labels that name none.
     registry: str | None = Field(default=None, min_length=1, max_length=_LONGEST_ID)
     #: By field, headers that we would not recognise.
@@ -54,7 +54,7 @@ class ReadSettings(Settings):
     #: Whether the files are TCGA's, whose barcodes give the patient and the registry.
     tcga: bool = False
     #: Further columns that will be learnt as tasks. They are joined from `labels`, and `None` in them is a class.
-    task: tuple[str, ...] = ()
+    task: Several[str] = ()
 
     @property
     def task_columns(self) -> dict[str, str]:
@@ -69,11 +69,6 @@ class ReadSettings(Settings):
         except (LookupError, ValueError):
             raise ValueError("is not a text encoding; try utf-8, cp1252 or latin-1") from None
         return name
-
-    @field_validator("labels", "task", mode="before")
-    @classmethod
-    def _one_is_a_list(cls, value: object) -> object:
-        return [value] if isinstance(value, str | Path) else value
 
     @field_validator("column", mode="before")
     @classmethod

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from pathcoder.codes.spellings import parse_histology, parse_site
+from pathcoder.codes.spellings import parse_histology, parse_site, parses
 from pathcoder.ingest.decoding import Text
 from pathcoder.ingest.readers.delimited import DELIMITERS, delimited_rows
 from pathcoder.support.errors import InputError
@@ -108,9 +109,4 @@ def _parse(cell: str) -> tuple[Kind, str | None]:
     return "site", parse_site(cell)
 
 
-def _is_code(cell: str) -> bool:
-    try:
-        _parse(cell)
-    except ValueError:
-        return False
-    return True
+_is_code = partial(parses, _parse)

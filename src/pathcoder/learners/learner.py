@@ -78,7 +78,7 @@ class Learner(ABC, Generic[S]):
     version: int = 1
     #: Its table in a job.
     Settings: type[settings.Settings] = settings.Settings
-    #: One that reads only "members" is a way to `combine` an ensemble. "text" is the tokens with spaces between.
+    #: One that reads "members" is a way to `combine` an ensemble. "text" is the tokens with spaces between.
     reads: tuple[Literal["tokens", "text", "members"], ...] = ("tokens",)
     supports: tuple[Feature, ...] = ("ensemble",)
     #: Whether `[model]` and `[train]` decide its cost, so that `plan --measure` can time it.
@@ -102,7 +102,7 @@ class Learner(ABC, Generic[S]):
         return False
 
     def dependencies(self, spec: MemberSpec[S]) -> list[tuple[str, tuple[Task, ...]]]:
-        """The learner and the tasks of each member that it reads, after any ensemble that it combines."""
+        """If it reads "members": the learner and the tasks of each that it needs after the ensemble's."""
         return []
 
     def identity(self, spec: MemberSpec[S]) -> list[Any]:

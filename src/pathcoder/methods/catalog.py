@@ -90,9 +90,8 @@ class Method(LearnerTables):
     @property
     def learners(self) -> list[Learner[Any]]:
         """That of its members, and then the one that combines them, if one does."""
-        return list(
-            map(find_learner, filter(None, ["recode" if self.recode else self.learner, _combiner(self.combine)]))
-        )
+        names = "recode" if self.recode else self.learner, _combiner(self.combine)
+        return [find_learner(name) for name in names if name]
 
     @property
     def aids(self) -> Any:

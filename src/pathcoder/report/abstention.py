@@ -117,9 +117,8 @@ class AbstentionMeter:
         for key, folds in self._ranked.items():
             if len((own := _joined(folds)).truth):
                 sizes = np.ceil(COVERAGES * len(own.truth)).astype(int)
-                self._found.curves[key] = (
-                    np.cumsum(own.right[np.argsort(-own.confidence, kind="stable")])[sizes - 1] / sizes
-                )
+                surest_first = np.argsort(-own.confidence, kind="stable")
+                self._found.curves[key] = np.cumsum(own.right[surest_first])[sizes - 1] / sizes
         return self._found
 
 

@@ -10,7 +10,6 @@ from pathcoder.evaluate.acceptance import SELECTIVE, Acceptance
 from pathcoder.evaluate.intervals import columns
 from pathcoder.report.abstention import COVERAGES, RARE, Recalibration
 from pathcoder.report.measure import Study
-from pathcoder.report.score_tables import coverage
 from pathcoder.report.table import Row, Table
 
 _COUNTS = {"n": ["coverage", "accuracy", "macro_f1"], "accepted": ["coverage", "accuracy", "macro_f1"]}
@@ -38,7 +37,7 @@ def _rules(study: Study) -> Table:
             if classes == "all" and (split, rule) in found.macro_f1:
                 scores["macro_f1"] = found.macro_f1[split, rule]
             where = {"task": task, "method": method, "split": split, "classes": classes, "rule": rule}
-            folds = coverage(study, len(measures.scores[split]))
+            folds = study.coverage(len(measures.scores[split]))
             rows.append(where | folds | _counts(acceptance) | columns([*SELECTIVE, "macro_f1"], scores))
     note = (
         f"Coverage is the share of reports accepted, and the scores are of those, with the folds pooled. "
@@ -75,7 +74,7 @@ def _guarantee_note(study: Study) -> str:
 def _curves(study: Study) -> Table:
     rows = [
         {"task": task, "method": method, "split": split, "classes": classes}
-        | coverage(study, len(measures.scores[split]))
+        | study.coverage(len(measures.scores[split]))
         | {"accepted": math.ceil(share * measures.abstention.rules[split, "none", classes].reports)}
         | {"coverage": share, "accuracy": accuracy}
         for (task, method), measures in study.measures.items()
@@ -102,7 +101,7 @@ def _recalibration(study: Study) -> Table:
             pooled = Recalibration(sum(patients), sum(acceptances, Acceptance()))
             for fold, own in (*folds.items(), ("(pooled)", pooled)):
                 where = {"task": task, "method": method, "fold": fold, "target": f"{100 * target:g}%"}
-                where |= coverage(study, len(folds) if own is pooled else len(study.manifest.plan.folds))
+                where |= study.coverage(len(folds) if own is pooled else len(study.manifest.plan.folds))
                 counts = {"calibration_patients": own.patients, **_counts(own.acceptance)}
                 rows.append(where | counts | columns(SELECTIVE, own.acceptance.scores()))
     note = (

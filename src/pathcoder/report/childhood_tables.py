@@ -8,7 +8,6 @@ from pathcoder.codes.iccc import main_group
 from pathcoder.codes.iccc_rules import MAIN_GROUPS
 from pathcoder.evaluate.intervals import columns
 from pathcoder.report.measure import Study
-from pathcoder.report.score_tables import coverage
 from pathcoder.report.table import Table
 
 
@@ -18,13 +17,9 @@ def childhood_tables(study: Study) -> Iterator[Table]:
 
 def _cases(study: Study) -> Table:
     settings = study.manifest.job.childhood
+    years = settings.max_age + 1
     rows = [
-        {
-            "task": "iccc",
-            "class": code,
-            "n": sum(ages[: settings.max_age + 1]),
-            "added": sum(ages[settings.max_age + 1 :]),
-        }
+        {"task": "iccc", "class": code, "n": sum(ages[:years]), "added": sum(ages[years:])}
         for code, ages in study.manifest.plan.census.items()
         if any(ages)
     ]
@@ -58,7 +53,7 @@ def _after_abstention(study: Study) -> Table:
             for code, (reports, _) in measures.classes[split].items() if rule != "none" else ():
                 accepted, f1 = classes.get(code, (0, None))
                 where = {"task": task, "method": method, "rule": rule, "class": code}
-                counts = coverage(study, len(measures.folds)) | {"n": reports, "accepted": accepted}
+                counts = study.coverage(len(measures.folds)) | {"n": reports, "accepted": accepted}
                 rows.append(where | counts | columns(["f1"], {"f1": f1} if f1 else {}))
     return Table(
         "per_class_accepted",

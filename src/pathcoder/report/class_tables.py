@@ -7,7 +7,6 @@ import pandas as pd
 
 from pathcoder.evaluate.intervals import columns
 from pathcoder.report.measure import UNSEEN, Profile, Study
-from pathcoder.report.score_tables import coverage
 from pathcoder.report.table import Row, Table
 
 _CONFUSIONS = 10
@@ -60,15 +59,8 @@ def _shift(study: Study) -> Table:
         "errors. Unknown words is the share of tokens outside the fold's vocabulary. Reports are set aside, "
         "from all tasks, if they could belong with the held-out ones."
     )
-    return Table(
-        "shift",
-        "Shift",
-        note,
-        data,
-        ("task", "fold"),
-        list(data.columns[2:]),
-        counts={"unseen_reports": (), "set_aside": ()},
-    )
+    counts = dict.fromkeys(("unseen_reports", "set_aside"), ())
+    return Table("shift", "Shift", note, data, ("task", "fold"), list(data.columns[2:]), counts=counts)
 
 
 def _shares(study: Study) -> Table:
@@ -95,7 +87,7 @@ def _shares(study: Study) -> Table:
 def _groups(study: Study) -> Table:
     rows = [
         {"task": task, "method": method, "split": split, "group": "unseen" if group == UNSEEN else str(group)}
-        | coverage(study, len(measures.scores[split]))
+        | study.coverage(len(measures.scores[split]))
         | {"n": reports, **columns(["micro_f1"], {"micro_f1": estimate})}
         for (task, method), measures in study.measures.items()
         for split, groups in measures.frequency_groups.items()
@@ -117,7 +109,7 @@ def _groups(study: Study) -> Table:
 def _per_class(study: Study) -> Table:
     rows = [
         {"task": task, "method": method, "split": split, "class": name}
-        | coverage(study, len(measures.scores[split]))
+        | study.coverage(len(measures.scores[split]))
         | {"support": support, **columns(["f1"], {"f1": estimate})}
         for (task, method), measures in study.measures.items()
         for split, classes in measures.classes.items()
@@ -140,14 +132,12 @@ def _confusions(study: Study) -> Table:
     rows = []
     for (task, method), measures in study.measures.items():
         for split, pairs in measures.confusions.items():
-            for (truth, predicted), reports in sorted(pairs.items(), key=lambda item: (-item[1], item[0]))[
-                :_CONFUSIONS
-            ]:
+            commonest = sorted(pairs.items(), key=lambda item: (-item[1], item[0]))[:_CONFUSIONS]
+            folds = study.coverage(len(measures.scores[split]))
+            for (truth, predicted), reports in commonest:
                 where = {"task": task, "method": method, "split": split, "truth": truth, "predicted": predicted}
                 share = reports / measures.classes[split][truth][0]
-                rows.append(
-                    where | coverage(study, len(measures.scores[split])) | {"n": reports, "share_of_class": share}
-                )
+                rows.append(where | folds | {"n": reports, "share_of_class": share})
     return Table(
         "confusions",
         "Commonest confusions",

@@ -11,7 +11,7 @@ from pathcoder.evaluate.intervals import columns
 from pathcoder.methods.catalog import Method
 from pathcoder.report.formats import FORMATS
 from pathcoder.report.measure import Measures, Study, measure_study
-from pathcoder.report.score_tables import coverage, score_tables
+from pathcoder.report.score_tables import score_tables
 from pathcoder.report.table import Table
 from pathcoder.report.write import Tables, finish_table
 from pathcoder.runner.folder import Manifest, RunFolder
@@ -22,6 +22,7 @@ from pathcoder.support.files import write_file
 _TABLES = ("summary", "differences", "distillation", "cost")
 #: The keys in which the runs may differ.
 _FREE = {"seed", "methods", "method", "reports", "corpus", "synthetic", "terms", "report"}
+_FIXED = [key for key in Job.model_fields if key not in _FREE]
 
 
 def compare_runs(folders: Sequence[Path], output: Path, methods: Sequence[str], baseline: str | None) -> Tables:
@@ -35,10 +36,7 @@ def compare_runs(folders: Sequence[Path], output: Path, methods: Sequence[str], 
             raise InputError(f"no run has a method {name!r}; {suggest(name, offered)}")
     wanted = tuple(dict.fromkeys([*filter(None, [baseline]), *(methods or offered)]))
     studies = [_measured(folder, own, wanted) for folder, own in zip(folders, manifests, strict=True)]
-    study, unfinished = (
-        replace(_merged(studies, wanted), compared_with=baseline),
-        any(own.unfinished for own in studies),
-    )
+    study, unfinished = _merged(studies, wanted, baseline), any(own.unfinished for own in studies)
     found = [*(table for table in score_tables(study) if table.name in _TABLES), *_accepted(study)]
     seeds = f"{len(manifests)} seed(s) of {len(manifests[0].plan.folds)} fold(s)"
     tables = {}
@@ -56,12 +54,9 @@ def _check(folders: Sequence[Path], manifests: Sequence[Manifest]) -> None:
     first, seeds, defined = manifests[0], set(), dict[str, Method]()
     for folder, manifest in zip(folders, manifests, strict=True):
         job = manifest.job
-        differing = [
-            key for key in Job.model_fields if key not in _FREE and getattr(job, key) != getattr(first.job, key)
-        ]
-        differing += [
-            f"method {n}" for n in job.methods if defined.setdefault(n, job.definition(n)) != job.definition(n)
-        ]
+        differing = [key for key in _FIXED if getattr(job, key) != getattr(first.job, key)]
+        for name in job.methods:
+            differing += [f"method {name}"] * (defined.setdefault(name, job.definition(name)) != job.definition(name))
         differing += ["reports"] * (manifest.corpus_digest != first.corpus_digest)
         differing += ["terms"] * (manifest.plan.terms != first.plan.terms)
         if differing:
@@ -78,11 +73,9 @@ def _measured(folder: Path, manifest: Manifest, wanted: Sequence[str]) -> Study:
     return measure_study(RunFolder(folder), manifest.model_copy(update={"job": job}))
 
 
-def _merged(studies: Sequence[Study], methods: tuple[str, ...]) -> Study:
+def _merged(studies: Sequence[Study], methods: tuple[str, ...], baseline: str | None) -> Study:
     first = studies[0].manifest
-    merged: dict[tuple[str, str], Measures] = {
-        (task, method): Measures() for task in first.job.tasks for method in methods
-    }
+    merged = {(task, method): Measures() for task in first.job.tasks for method in methods}
     folds: list[str] = []
     for study in studies:
         named = {fold: f"{fold}, seed {study.manifest.job.seed}" for fold in study.manifest.plan.folds}
@@ -91,13 +84,12 @@ def _merged(studies: Sequence[Study], methods: tuple[str, ...]) -> Study:
             merged[key].absorb(own, named)
     own_methods = {name: method for study in studies for name, method in study.manifest.job.method.items()}
     job = first.job.model_copy(update={"methods": methods, "method": own_methods})
-    return Study(
-        first.model_copy(update={"job": job, "plan": first.plan.model_copy(update={"folds": folds})}), merged, {}
-    )
+    plan = first.plan.model_copy(update={"folds": folds})
+    return Study(first.model_copy(update={"job": job, "plan": plan}), merged, {}, baseline)
 
 
 def _accepted(study: Study) -> Iterator[Table]:
-    rows = []
+    keys, shown, rows = ("task", "target", "method"), (*SELECTIVE, "coverage_gain"), []
     for (task, method), measures in study.measures.items():
         baseline = study.measures.get((task, study.baseline), Measures()).abstention.recalibrations
         for target, folds in measures.abstention.recalibrations.items():
@@ -106,25 +98,14 @@ def _accepted(study: Study) -> Iterator[Table]:
             if method != study.baseline and folds.keys() <= baseline[target].keys() and own.reports:
                 theirs = sum((baseline[target][fold].acceptance for fold in folds), Acceptance())
                 scores["coverage_gain"] = scores["coverage"] - theirs.scores()["coverage"]
-            where = {"task": task, "method": method, "target": f"{100 * target:g}%", **coverage(study, len(folds))}
-            rows.append(
-                where | {"n": own.reports, "accepted": own.accepted} | columns([*SELECTIVE, "coverage_gain"], scores)
-            )
+            where = {"task": task, "method": method, "target": f"{100 * target:g}%", **study.coverage(len(folds))}
+            rows.append(where | {"n": own.reports, "accepted": own.accepted} | columns(shown, scores))
     note = (
         "Half of each held-out registry's patients set a guaranteed threshold, and the other half is scored: coverage, "
         f"accuracy among the accepted, and coverage minus that of {study.baseline}. "
         "The intervals take the thresholds as given."
     )
     if rows:
-        keys, shown = ("task", "target", "method"), (*SELECTIVE, "coverage_gain")
         data = pd.DataFrame(rows).sort_values(["task", "target"], kind="stable")
-        yield Table(
-            "accepted",
-            "Accepted at a guaranteed accuracy",
-            note,
-            data,
-            keys,
-            shown,
-            counts={"accepted": shown},
-            absent="n/a",
-        )
+        title = "Accepted at a guaranteed accuracy"
+        yield Table("accepted", title, note, data, keys, shown, counts={"accepted": shown}, absent="n/a")

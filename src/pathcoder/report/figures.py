@@ -24,8 +24,6 @@ _STYLE = {
     "pdf.fonttype": 42,  # journals refuse Type 3
 }
 
-_Draw = Callable[..., None]
-
 
 @dataclass(frozen=True)
 class Picture:
@@ -37,23 +35,20 @@ class Picture:
 
 def draw_figures(tables: Mapping[str, Table], planned: int) -> Iterator[Picture]:
     """Every figure whose table has something to show."""
-    for name, (draw, caption) in _FIGURES.items():
+    for name, caption in _CAPTIONS.items():
         for task, data in tables[name].data.groupby("task", sort=False) if name in tables else ():
-            folds = (
-                data["folds"] if "folds" in data else pd.Series(data["fold"].nunique() if "fold" in data else planned)
-            )
+            folds = data.get("folds", pd.Series(data["fold"].nunique() if "fold" in data else planned))
             if not folds.any():
                 continue
             marks = f" (incomplete: some have {folds.min()} of {planned} folds)" * bool(folds.min() < planned)
+            draw, title = getattr(drawings, name), f"{tables[name].title}: {task}{marks}"
             if name == "accuracy_coverage" and "abstention" in tables:
                 rules = tables["abstention"].data
                 draw = partial(draw, rules=rules[rules["task"] == task])
-            yield Picture(
-                f"{name}_{file_name(str(task))}", caption, *_render(draw, data, f"{tables[name].title}: {task}{marks}")
-            )
+            yield Picture(f"{name}_{file_name(str(task))}", caption, *_render(draw, data, title))
 
 
-def _render(draw: _Draw, data: pd.DataFrame, title: str) -> tuple[bytes, bytes]:
+def _render(draw: Callable[..., None], data: pd.DataFrame, title: str) -> tuple[bytes, bytes]:
     """PNG and PDF, with no time stamp, so that equal figures are equal files."""
     png, pdf = io.BytesIO(), io.BytesIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
@@ -66,27 +61,16 @@ def _render(draw: _Draw, data: pd.DataFrame, title: str) -> tuple[bytes, bytes]:
     return png.getvalue(), pdf.getvalue()
 
 
-#: By the table that each is drawn from and takes its title from.
-_FIGURES: dict[str, tuple[_Draw, str]] = {
-    "differences": (
-        drawings.differences,
-        "Paired differences with 95% intervals. An interval that crosses the line cannot tell the two apart. "
-        "An arrow gives a value that is off the scale.",
-    ),
-    "frequency_groups": (
-        drawings.frequency_groups,
-        "Each line is a method, with the folds pooled. The bars give the reports in each group, on a log scale.",
-    ),
-    "class_shares": (
-        drawings.class_shares,
-        "Bars are the mean over the folds' training rows, and marks are the held-out rows of each fold. "
-        "A class that a fold does not hold out has no mark.",
-    ),
-    "accuracy_coverage": (
-        drawings.accuracy_coverage,
-        "Each line is a method, and each mark is where a rule leaves it. A rule sets a threshold for each fold, so "
-        "its mark can lie off the line. One that accepts nothing has no mark.",
-    ),
-    "cases": (drawings.cases, "The scale is logarithmic."),
-    "ages": (drawings.ages, "Each main group has a scale of its own."),
+#: A figure has the name of its function in `drawings`, and of the table that it is drawn from.
+_CAPTIONS = {
+    "differences": "Paired differences with 95% intervals. An interval that crosses the line cannot tell the two "
+    "apart. An arrow gives a value that is off the scale.",
+    "frequency_groups": "Each line is a method, with the folds pooled. The bars give the reports in each group, on a "
+    "log scale.",
+    "class_shares": "Bars are the mean over the folds' training rows, and marks are the held-out rows of each fold. "
+    "A class that a fold does not hold out has no mark.",
+    "accuracy_coverage": "Each line is a method, and each mark is where a rule leaves it. A rule sets a threshold for "
+    "each fold, so its mark can lie off the line. One that accepts nothing has no mark.",
+    "cases": "The scale is logarithmic.",
+    "ages": "Each main group has a scale of its own.",
 }

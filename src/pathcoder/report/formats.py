@@ -1,9 +1,23 @@
 """A table as CSV, Markdown and LaTeX."""
 
+from string import Template
+
 from pathcoder.report.table import Table
 from pathcoder.support.escape import latex_text, markdown_text, spreadsheet_text
 
 _ROWS_A_PAGE = 42
+_FLOAT = Template(r"""\begin{table}[htbp]\centering\small
+\providecommand{\resizebox}[3]{#3}
+$heading
+\medskip
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
+\begin{tabular}{$alignment}
+\toprule
+$header
+\midrule
+$body\bottomrule
+\end{tabular}}
+\end{table}""")
 
 
 def as_csv(table: Table) -> str:
@@ -22,29 +36,12 @@ def as_latex(table: Table) -> str:
     """Floats for `\\input`, one a page. Only booktabs is required."""
     header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in table.view())
     alignment = ("l" * len(table.keys)).ljust(header.count(" & ") + 1, "r")
-    caption = latex_text(f"{table.title}. {table.note}")
-    pages = [
-        "\n".join(
-            [
-                r"\begin{table}[htbp]\centering\small",
-                r"\providecommand{\resizebox}[3]{#3}",
-                rf"{latex_text(table.title)}, continued\par"
-                if start
-                else rf"\caption{{{caption}}}\label{{tab:{table.name}}}",
-                r"\medskip",
-                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-                rf"\begin{{tabular}}{{{alignment}}}",
-                r"\toprule",
-                header,
-                r"\midrule",
-                *rows[start : start + _ROWS_A_PAGE],
-                r"\bottomrule",
-                r"\end{tabular}}",
-                r"\end{table}",
-            ]
-        )
-        for start in range(0, max(len(rows), 1), _ROWS_A_PAGE)
-    ]
+    title, caption = latex_text(table.title), latex_text(f"{table.title}. {table.note}")
+    pages = []
+    for start in range(0, max(len(rows), 1), _ROWS_A_PAGE):
+        heading = rf"{title}, continued\par" if start else rf"\caption{{{caption}}}\label{{tab:{table.name}}}"
+        body = "".join(f"{row}\n" for row in rows[start : start + _ROWS_A_PAGE])
+        pages.append(_FLOAT.substitute(heading=heading, alignment=alignment, header=header, body=body))
     return "% Needs booktabs. With graphicx too, a wide table shrinks to fit.\n" + "\n\\clearpage\n".join(pages) + "\n"
 
 

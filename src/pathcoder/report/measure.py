@@ -14,6 +14,7 @@ from pathcoder.evaluate.intervals import Estimate, mean, ratio
 from pathcoder.evaluate.tally import METRICS, Estimates, Tally
 from pathcoder.methods.catalog import BASELINE, CHILDHOOD_BASELINE
 from pathcoder.report.abstention import Abstention, AbstentionMeter
+from pathcoder.report.table import Row
 from pathcoder.runner.folder import RESULT, Manifest, RunFolder
 from pathcoder.study.plan import Result
 from pathcoder.support.arrays import Floats, Ints
@@ -145,6 +146,10 @@ class Study:
         ]
         return np.reshape(max(found, key=len), (-1, job.members, len(METRICS))) if found and job.members > 1 else None
 
+    def coverage(self, folds: int) -> Row:
+        """The columns that keep a mean of too few folds from passing for the whole."""
+        return {"folds": folds, "folds_planned": len(self.manifest.plan.folds)}
+
     def missing_folds(self, task: str, method: str) -> list[str]:
         return [fold for fold in self.manifest.plan.folds if fold not in self.measures[task, method].folds]
 
@@ -152,11 +157,8 @@ class Study:
 def gathered_results(folder: RunFolder, manifest: Manifest) -> list[Result]:
     """The results that exist, by task, method and fold in the job's order."""
     job = manifest.job
-    results = [
-        result
-        for result in manifest.plan.results
-        if result.method in job.methods and folder.result(result.name).exists()
-    ]
+    planned = (result for result in manifest.plan.results if result.method in job.methods)
+    results = [result for result in planned if folder.result(result.name).exists()]
     if not results:
         raise InputError(f"{folder.path}: has no results yet; let the job train some networks first")
     return sorted(results, key=lambda result: (job.tasks.index(result.task), job.methods.index(result.method)))

@@ -94,14 +94,9 @@ def _over_folds(
         for side in sides or study.splits:
             folds = pick(task, method, side)
             count = len(study.measures[task, method].scores[side] if study.pooled and folds else folds)
-            row: Row = {"task": task, "method": method, across: side, **coverage(study, count)}
+            row: Row = {"task": task, "method": method, across: side, **study.coverage(count)}
             rows.append(row | {"n": sum(fold.n for fold in folds.values())} | columns(METRICS, fold_mean(folds)))
     return Table(name, title, note, pd.DataFrame(rows), _NAMES, _MAIN, across, counts={"n": METRICS})
-
-
-def coverage(study: Study, folds: int) -> Row:
-    """The columns that keep a mean of too few folds from passing for the whole."""
-    return {"folds": folds, "folds_planned": len(study.manifest.plan.folds)}
 
 
 def _by_fold(study: Study) -> Table:
@@ -127,7 +122,7 @@ def _seeds(study: Study) -> Iterator[Table]:
                 figures = {"first": scores[0], "mean": scores.mean(), "sd": scores.std(ddof=1)}
                 figures |= {"lowest": scores.min(), "highest": scores.max()}
                 where = {"task": task, "split": split, "metric": metric, "members": job.members}
-                rows.append(where | coverage(study, len(folds)) | figures)
+                rows.append(where | study.coverage(len(folds)) | figures)
     if rows:
         note = (
             f"Each {BASELINE} member's mean over the folds; the first is the one reported as {BASELINE}. The intervals "
@@ -140,25 +135,20 @@ def _seeds(study: Study) -> Iterator[Table]:
 
 
 def _distillation(study: Study) -> Iterator[Table]:
-    job, rows = study.manifest.job, []
+    job, baseline, rows = study.manifest.job, study.baseline, []
     for (task, student), split, metric in product(study.measures, study.splits, _MAIN):
         teacher = job.definition(student).teacher
-        if teacher and {teacher, study.baseline} <= set(job.methods):
-            scores = [study.main_scores(task, name, split) for name in (student, teacher, study.baseline)]
-            shared = {fold: own for fold, own in scores[2].items() if fold in scores[0] and fold in scores[1]}
-            if shared:
-                gains = {
-                    name: fold_mean(paired(own, shared))[metric] for name, own in zip(_GAINS, scores, strict=False)
-                }
-                own_gain, full_gain = (gains[name] for name in _GAINS)
+        if teacher and {teacher, baseline} <= set(job.methods):
+            scores = [study.main_scores(task, name, split) for name in (student, teacher, baseline)]
+            if shared := {fold: own for fold, own in scores[2].items() if fold in scores[0] and fold in scores[1]}:
+                own_gain, full_gain = (fold_mean(paired(own, shared))[metric] for own in scores[:2])
+                gains = columns(_GAINS, {"student_gain": own_gain, "teacher_gain": full_gain})
                 kept = np.nan if full_gain.could_be_zero() else own_gain.value / full_gain.value
                 where = {"task": task, "method": student, "teacher": teacher, "split": split, "metric": metric}
                 count = len(study.measures[task, student].folds if study.pooled else shared)
-                rows.append(where | coverage(study, count) | columns(_GAINS, gains) | {"share_kept": kept})
+                rows.append(where | study.coverage(count) | gains | {"share_kept": kept})
     if rows:
-        note = (
-            f"Gains are over {study.baseline}, paired. A share is given only where the teacher's gain is clear of zero."
-        )
+        note = f"Gains are over {baseline}, paired. A share is given only where the teacher's gain is clear of zero."
         keys, shown = (*_NAMES, "teacher", "split", "metric"), (*_GAINS, "share_kept")
         yield Table(
             "distillation", "What a student keeps", note, pd.DataFrame(rows), keys, shown, signed=True, absent="n/a"
@@ -167,7 +157,7 @@ def _distillation(study: Study) -> Iterator[Table]:
 
 def _cost(study: Study) -> Table:
     rows = [
-        {"task": task, "method": method, **coverage(study, len(measures.folds)), "networks": measures.networks}
+        {"task": task, "method": method, **study.coverage(len(measures.folds)), "networks": measures.networks}
         | {"device": " and ".join(sorted(measures.devices)) or None}
         | {"device_hours": measures.device_seconds / 3600 if measures.folds else np.nan}
         for (task, method), measures in study.measures.items()

@@ -42,9 +42,8 @@ class Table:
         for count, telling in self.counts.items():
             small = data[count].between(1, below - 1)
             data.loc[small, count] = HIDDEN
-            for column in data.columns.intersection(
-                [f"{name}{end}" for name in telling for end in ("", "_low", "_high")]
-            ):
+            derived = [f"{name}{end}" for name in telling for end in ("", "_low", "_high")]
+            for column in data.columns.intersection(derived):
                 data[column] = data[column].mask(small)
         return replace(self, data=data, hidden_below=below)
 
@@ -62,9 +61,8 @@ class Table:
         for record in self.data.to_dict("records"):
             row = {str(name): value for name, value in record.items()}
             key = tuple(self._cell(row, name) for name in self.keys)
-            found.setdefault(key, {})[row[self.across] if self.across else ""] = [
-                self._cell(row, n) for n in self.shown
-            ]
+            side = row[self.across] if self.across else ""
+            found.setdefault(key, {})[side] = [self._cell(row, name) for name in self.shown]
         lone = self.across in ("method", "age")
         header = [
             str(side) if lone else f"{label(side)} {label(name)}".strip() for side in sides for name in self.shown

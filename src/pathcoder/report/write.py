@@ -1,19 +1,23 @@
 """The report step: writes `tables/`, `figures/` and `report.html`."""
 
+import csv
 import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from pathcoder.report.formats import FORMATS
-from pathcoder.report.measure import Study, measure_study
+from pathcoder.report.measure import Study, gathered_results, measure_study
 from pathcoder.report.outline import study_tables
-from pathcoder.report.predictions import write_predictions
 from pathcoder.report.table import Table
-from pathcoder.runner.folder import RunFolder
+from pathcoder.runner.folder import RESULT, Manifest, RunFolder
 from pathcoder.support.errors import InputError
-from pathcoder.support.files import write_file
+from pathcoder.support.escape import spreadsheet_text
+from pathcoder.support.files import atomic_text, write_file
+from pathcoder.support.hdf5 import read_strings
+from pathcoder.support.progress import progress
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +71,7 @@ def write_report(folder: RunFolder, predictions: bool = False, hide_below: int |
         files |= {folder.figure(picture.name, "png"): picture.png, folder.figure(picture.name, "pdf"): picture.pdf}
 
     if predictions or folder.predictions.exists():
-        write_predictions(folder, manifest)
+        _write_predictions(folder, manifest)
         if hide_below:
             log.warning("%s has a row for each report and hides nothing; do not publish it", folder.predictions)
     with folder.reporting(files, complete=not study.unfinished):
@@ -76,6 +80,24 @@ def write_report(folder: RunFolder, predictions: bool = False, hide_below: int |
     kind = f"{'pooled predictions' if study.pooled else 'mean'} of {len(manifest.plan.folds)} fold(s)"
     title = f"{'one model' if manifest.job.study == 'deploy' else kind}, {study.design}"
     return Tables(f"Synthetic reports: {title}" if manifest.synthetic else title[0].upper() + title[1:], tables)
+
+
+def _write_predictions(folder: RunFolder, manifest: Manifest) -> None:
+    """`predictions.csv.gz`: every scored report's code, by every method."""
+    ids = np.array([spreadsheet_text(name) for name in folder.open_corpus(manifest).ids("report_id")], object)
+    results = gathered_results(folder, manifest)
+    with atomic_text(folder.predictions) as stream, progress("predictions", len(results)) as update:
+        writer = csv.writer(stream, lineterminator="\n")
+        writer.writerow(["report_id", "task", "method", "fold", "split", "truth", "predicted"])
+        for done, result in enumerate(results, 1):
+            with RESULT.open(folder.result(result.name)) as file:
+                labels = np.array(list(map(spreadsheet_text, read_strings(file["labels"]))), object)
+                for split in filter(file.__contains__, manifest.job.scored):
+                    where = spreadsheet_text(result.task), result.method, spreadsheet_text(result.fold), split
+                    rows, truth, predicted = (file[split][name][:] for name in ("rows", "truth", "predicted"))
+                    columns = zip(ids[rows], labels[truth], labels[predicted], strict=True)
+                    writer.writerows((report, *where, *codes) for report, *codes in columns)
+            update(done, f"{done}/{len(results)} results")
 
 
 def finish_table(table: Table, study: Study, hide_below: int, unfinished: bool) -> Table:

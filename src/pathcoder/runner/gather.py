@@ -71,9 +71,8 @@ def _gather(folder: RunFolder, manifest: Manifest, corpus: Corpus, results: list
     """A result holds all that a report needs, so that reporting opens no member and no corpus."""
     job, task, fold, names = manifest.job, results[0].task, results[0].fold, results[0].members
     with ExitStack() as stack:
-        files = {
-            m.name: stack.enter_context(MEMBER.open(folder.member(m.name))) for m in manifest.plan.networks(*names)
-        }
+        needed = (member.name for member in manifest.plan.networks(*names))
+        files = {name: stack.enter_context(MEMBER.open(folder.member(name))) for name in needed}
         heads = [head(files[name], task) for name in names]
         codes = read_strings(heads[0]["classes"])
         labels = labels.including(codes)

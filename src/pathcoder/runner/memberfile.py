@@ -95,11 +95,9 @@ def pools(parts: Sequence[h5py.Group]) -> Iterator[tuple[slice, Pool]]:
         yield block, Pool(Output(scores[block], predicted[block]) for scores, predicted in members)
 
 
-def predictions(
-    parts: Sequence[h5py.Group], way: Combine, random: np.random.Generator | None = None
-) -> Iterator[tuple[slice, Prediction]]:
+def predictions(parts: Sequence[h5py.Group], way: Combine) -> Iterator[tuple[slice, Prediction]]:
     """The same, combined."""
-    return ((block, pool.prediction(way, random)) for block, pool in pools(parts))
+    return ((block, pool.prediction(way)) for block, pool in pools(parts))
 
 
 def own_answers(part: h5py.Group) -> tuple[Ints, Floats]:

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import get_args
 
 from pathcoder.cluster.horovod_group import import_horovod
+from pathcoder.cluster.schedulers.scheduler import Step
 from pathcoder.cluster.world import World
 from pathcoder.support.errors import InputError, suggest
 
-Step = Literal["prepare", "train", "report"]
 CHECKPOINT_SECONDS, RETRIES = 600.0, 2
+_LEAST = {"group_size": 1, "threads": 1, "time_limit": 1, "checkpoint_every": 0, "retries": 0}
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,7 @@ class RunOptions:
 
     def check(self, world: World) -> None:
         """Refuse what cannot work, before any time goes on the corpus."""
-        for name, least in (
-            ("group_size", 1),
-            ("threads", 1),
-            ("time_limit", 1),
-            ("checkpoint_every", 0),
-            ("retries", 0),
-        ):
+        for name, least in _LEAST.items():
             if (value := getattr(self, name)) is not None and not value >= least:
                 raise InputError(f"--{name.replace('_', '-')} {value}: give a number from {least} up")
         if self.until not in get_args(Step):

@@ -26,9 +26,8 @@ log = logging.getLogger(__name__)
 
 def start_run(job: Job, job_name: str, folder: RunFolder, held: ExitStack) -> tuple[Manifest, Lease]:
     """Until `held` closes, only runs of the same job may join this one. On bad input, nothing new is left."""
-    if job.start_from and job.start_from.resolve() in map(
-        Path.resolve, (folder.path, folder.model, folder.previous_model)
-    ):
+    own = folder.path, folder.model, folder.previous_model
+    if job.start_from and job.start_from.resolve() in map(Path.resolve, own):
         raise InputError(f"{job_name}: start_from: is this run's own model, which would be lost; choose another --out")
     path = corpus_path(job, folder)
     with folder.creating(), ExitStack() as starting:
@@ -87,11 +86,8 @@ def corpus_path(job: Job, folder: RunFolder) -> Path:
     """The job's own corpus, or else a place in `folder` that is named by the contents of the reports and labels."""
     if job.corpus:
         return job.corpus
-    source = (
-        (job.read.changed(), [GENERATOR, job.synthetic.identity])
-        if job.synthetic
-        else identity(job.reports, job.reading)
-    )
+    synthetic = job.synthetic and (job.read.changed(), [GENERATOR, job.synthetic.identity])
+    source = synthetic or identity(job.reports, job.reading)
     return folder.corpus(digest(CORPUS.version, Tokenizer().model_dump(), *source)[:16])
 
 

@@ -1,26 +1,43 @@
 """A run from start to finish, on every rank of its job."""
 
 import logging
+import signal
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import TypeVar
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
 
 from pathcoder.cluster.alarm import WARNINGS, Alarm
 from pathcoder.cluster.deadline import job_end
+from pathcoder.cluster.farm import WorkerChannel, farm
 from pathcoder.cluster.lease import Lease
-from pathcoder.cluster.world import join_world
+from pathcoder.cluster.placement import Placement, place
+from pathcoder.cluster.staging import staged
+from pathcoder.cluster.world import World, join_world
+from pathcoder.nn.device import import_tensorflow
+from pathcoder.runner.dispatcher import MemberDispatcher
 from pathcoder.runner.events import append_event
-from pathcoder.runner.folder import Manifest, RunFolder
+from pathcoder.runner.folder import Manifest, RunFolder, keep_if_whole
 from pathcoder.runner.options import RunOptions
 from pathcoder.runner.start import start_run
-from pathcoder.runner.train import Outcome, train_missing
 from pathcoder.study.job import Job
 from pathcoder.support.errors import PathcoderError, StoppedError
+from pathcoder.support.progress import progress
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+if TYPE_CHECKING:
+    from pathcoder.runner.rank import Rank
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    stopped: bool = False
+    #: On rank 0, the cause for each member that failed for good.
+    failures: dict[str, str] = field(default_factory=dict)
 
 
 def run_steps(
@@ -38,12 +55,51 @@ def run_steps(
         if options.until == "prepare":
             return None
         lease = started and started[1]
-        outcome = train_missing(world, folder, manifest, options, lease, alarm)
+        outcome = _train_missing(world, folder, manifest, options, lease, alarm)
         return world.together(lambda: _finish(folder, manifest, options, lease, outcome, report) if lease else None)
 
 
+def _train_missing(
+    world: World, folder: RunFolder, manifest: Manifest, options: RunOptions, lease: Lease | None, alarm: Alarm
+) -> _Outcome:
+    """Every rank calls this, and rank 0 brings its `lease`. It returns when there is nothing more that it can train."""
+    plan = manifest.plan
+    world.together(lambda: [keep_if_whole(folder.member(m.name)) for m in plan.members[world.rank :: world.size]])
+    missing = [plan.by_name[name] for name in world.on_first(lambda: [m.name for m in folder.untrained(plan)])]
+    if lease:
+        log.info("train: %d of %d networks to do, on %d rank(s)", len(missing), len(plan.members), world.size)
+        layout = {"ranks": world.size, "group_size": options.group_size, "missing": len(missing)}
+        append_event(folder.events, {"event": "run", **layout, "versions": manifest.versions})
+    if not missing:
+        return _Outcome()
+    own = place(world)
+    placement = Placement(options.threads or own.threads, own.gpu_slot)
+    team = world.split(world.rank // options.group_size)
+    with ExitStack() as stack:
+        stack.enter_context(alarm.hearing([signal.SIGTERM]))  # no other step can act on it soon
+        corpus = stack.enter_context(staged(world, folder.path / manifest.corpus, options.scratch))
+        local = manifest.model_copy(update={"corpus": corpus.absolute()})
+
+        @cache  # a rank that gets no task never loads TensorFlow
+        def rank() -> "Rank":
+            import_tensorflow()
+            from pathcoder.runner.rank import Rank
+
+            return Rank(stack, world, team, placement, folder, local, options)
+
+        def work(task: int, channel: WorkerChannel) -> None:
+            rank().attempt(plan.members[task], channel)
+
+        dispatcher = None
+        if lease:
+            update = stack.enter_context(progress("train", len(missing)))
+            dispatcher = MemberDispatcher(folder, plan, missing, lease, options, update)
+        stopped = farm(world, team, dispatcher, work, alarm)
+    return _Outcome(stopped, dispatcher.failures if dispatcher else {})
+
+
 def _finish(
-    folder: RunFolder, manifest: Manifest, options: RunOptions, lease: Lease, outcome: Outcome, report: Callable[[], T]
+    folder: RunFolder, manifest: Manifest, options: RunOptions, lease: Lease, outcome: _Outcome, report: Callable[[], T]
 ) -> T | None:
     """After a failure, what did train is still reported."""
     plan, tables = manifest.plan, None

@@ -69,9 +69,8 @@ def member_cost(job: Job, member: Member, pace: Pace) -> Cost:
 
 def estimate(job: Job, members: list[Member], pace: Pace) -> Estimate:
     """The cost of training `members`."""
-    seconds, stored, memory, checkpoints, inputs = zip(
-        Cost(0), *(member_cost(job, m, pace) for m in members), strict=True
-    )
+    costs = (member_cost(job, member, pace) for member in members)
+    seconds, stored, memory, checkpoints, inputs = zip(Cost(0), *costs, strict=True)
     scratch, copies = min(sum(inputs), max(SCRATCH_BYTES, *inputs)), 2 if job.study == "deploy" else 1
     disk = copies * sum(stored) + _outputs_bytes(job, members, pace.vocabulary) + scratch
     memory_bytes = pace.runtime_bytes + max(memory)
@@ -93,7 +92,6 @@ def _outputs_bytes(job: Job, members: list[Member], vocabulary: int) -> int:
     for member in members:
         scores = 2 * member.classes if member.full_outputs else 4 * min(TOP, member.classes)
         total += _FILE_BYTES + _WORD_BYTES * vocabulary + len(member.heads) * member.predicted_reports * (12 + scores)
-        results |= {
-            (task, member.fold): _FILE_BYTES + _RESULT_BYTES * member.predicted_reports for task in member.heads
-        }
+        for task in member.heads:
+            results[task, member.fold] = _FILE_BYTES + _RESULT_BYTES * member.predicted_reports
     return total + len(job.methods) * sum(results.values())

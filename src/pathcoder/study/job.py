@@ -20,7 +20,7 @@ from pathcoder.methods.catalog import METHODS, Method
 from pathcoder.methods.phases import ImbalanceSettings
 from pathcoder.nn.settings import ModelSettings, TrainSettings
 from pathcoder.support.errors import suggest
-from pathcoder.support.settings import Settings
+from pathcoder.support.settings import Settings, Several
 from pathcoder.synth.reports import SynthSettings
 
 #: The keys that say where the reports come from. A job has one of them.
@@ -52,14 +52,14 @@ class Job(LearnerTables):
     """The contents of a job file; `docs/jobs.md` describes each key."""
 
     study: StudyName = "imbalance"
-    reports: tuple[Path, ...] = ()
+    reports: Several[Path] = ()
     corpus: Path | None = None
     synthetic: SynthSettings | None = None
     #: Lists of the codes' names.
-    terms: tuple[Path, ...] = ()
-    tasks: tuple[Task, ...] = Field(default=("histology", "subsite"), min_length=1)
-    methods: tuple[str, ...] = Field(default=("cnn",), min_length=1)
-    folds: tuple[str, ...] | None = Field(default=None, min_length=1)
+    terms: Several[Path] = ()
+    tasks: Several[Task] = Field(default=("histology", "subsite"), min_length=1)
+    methods: Several[str] = Field(default=("cnn",), min_length=1)
+    folds: Several[str] | None = Field(default=None, min_length=1)
     members: PositiveInt = 12
     seed: NonNegativeInt = 0
     #: For debugging: use only about this many reports, and on one rank let an error through as it is.
@@ -93,11 +93,6 @@ class Job(LearnerTables):
             if isinstance(table.setdefault(key, default), dict) and isinstance(default, dict):
                 table[key] = default | table[key]
         return table
-
-    @field_validator("reports", "terms", "tasks", "methods", "folds", mode="before")
-    @classmethod
-    def _one_is_a_list(cls, value: object) -> object:
-        return [value] if isinstance(value, str | Path) else value
 
     @field_validator("tasks")
     @classmethod

@@ -38,8 +38,8 @@ def member_name(learner: Learner[Any], work: Work) -> str:
 def continued_name(learner: Learner[Any], work: Work, base_digest: str, has_new_settings: bool) -> str:
     """In fine-tuning, the digest of the part that it goes on from stands for its learner and its old settings."""
     own = learner.identity(work.spec) if work.inputs or has_new_settings else []
-    own += [] if (learner.name, learner.version) in _FIRST_NAMES else [learner.version]
-    return _named(work, *work.common, work.index, base_digest, work.inputs, *own)
+    version = [] if (learner.name, learner.version) in _FIRST_NAMES else [learner.version]
+    return _named(work, *work.common, work.index, base_digest, work.inputs, *own, *version)
 
 
 def _named(work: Work, *parts: object) -> str:

@@ -106,10 +106,8 @@ class _Planner:
 
     def trained(self, method: str, task: Task) -> Names:
         job, definition = self._job, self._job.definition(method)
-        (learner, *combiners), tasks = (
-            definition.learners,
-            tuple(sorted(job.tasks)) if definition.multitask else (task,),
-        )
+        learner, *combiners = definition.learners
+        tasks = tuple(sorted(job.tasks)) if definition.multitask else (task,)
         teachers = self.trained(definition.teacher, task) if definition.teacher else ()
         own: dict[str, Any] = {"inputs": teachers, "temperature": definition.temperature} if teachers else {}
         classes = self._subject(tasks[0], definition.ages).facts["classes"]

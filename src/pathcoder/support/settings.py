@@ -1,10 +1,15 @@
 """The base of every table in a job file, and the words for what is wrong in one."""
 
-from typing import Any, get_args
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from pathcoder.support.errors import printable, suggest
+
+T = TypeVar("T")
+#: A list, for which one name or path may stand.
+Several = Annotated[tuple[T, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value)]
 
 
 class Settings(BaseModel):

@@ -10,6 +10,7 @@ from pathcoder.codes.spellings import (
     parse_histology,
     parse_laterality,
     parse_site,
+    parses,
     shown,
 )
 
@@ -35,7 +36,7 @@ class TaskLabels:
         """Whether most labels are codes of `field`. The rest are then bad rows."""
         parse = _PARSERS.get(field or "")
         known = [label for label in self.labels.values() if not means_unknown(label)]
-        return parse is not None and 2 * sum(_parses(parse, label) for label in known) >= len(known)
+        return parse is not None and 2 * sum(parses(parse, label) for label in known) >= len(known)
 
     def are_ids(self, values: Collection[str], numbers: bool) -> bool:
         """Whether a column with these distinct values holds ids. If they fit labels as well, only `numbers` are."""
@@ -55,14 +56,6 @@ def exact_site(site: str, subsite: str) -> str:
     """Raises `ValueError` if they disagree. A cell that is no site at all is handed on, for its parser to explain."""
     if means_unknown(subsite):
         return site
-    if _parses(parse_site, site) and _parses(parse_site, subsite) and parse_site(site)[:3] != parse_site(subsite)[:3]:
+    if parses(parse_site, site) and parses(parse_site, subsite) and parse_site(site)[:3] != parse_site(subsite)[:3]:
         raise ValueError(f"subsite {shown(subsite)} is not in site {shown(site)}; correct one")
     return subsite
-
-
-def _parses(parse: Callable[[str], object], label: str) -> bool:
-    try:
-        parse(label.strip())
-    except ValueError:
-        return False
-    return True
