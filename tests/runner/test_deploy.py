@@ -6,6 +6,7 @@ import pytest
 from helpers import SMALL_NETWORK, agrees_with_its_run, deploy_job, open_to_others, read_table
 
 from pathcoder import api
+from pathcoder.runner.folder import RunFolder
 
 
 def test_the_model_is_private_plain_data_with_a_card(deployed):
@@ -25,6 +26,16 @@ def test_a_saved_model_answers_as_its_run_did_and_can_be_fine_tuned(registry_fil
     agrees_with_its_run(tmp_path / "b", registry_files.home, "histology")
     before, after = (api.evaluate(tmp_path / run, registry_files.home).micro_f1[0] for run in "ab")
     assert after > before
+
+
+def test_fine_tuning_takes_the_new_jobs_tables_before_the_models(registry_files, tmp_path):
+    stacker = {"hidden": [8], "dropout": 0.1}
+    first = deploy_job(registry_files.sample, methods=["specialized"], tasks=["histology"], members=2, stacker=stacker)
+    api.run(first, tmp_path / "a")
+    second = deploy_job(registry_files.sample, start_from=tmp_path / "a", stacker={"dropout": 0.3})
+    api.run(second, tmp_path / "b", until="prepare")
+    settings = RunFolder(tmp_path / "b").read_manifest().job.definition("specialized").stacker
+    assert (settings.hidden, settings.dropout) == ((8,), 0.3)
 
 
 def test_a_recoding_model_is_for_children(tmp_path):
