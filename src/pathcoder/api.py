@@ -12,7 +12,6 @@ from pathcoder.cluster.doctor.examine import Diagnosis, examine
 from pathcoder.cluster.placement import place
 from pathcoder.cluster.schedulers.queue import QueuedJob, cancel_chain, queue_status
 from pathcoder.cluster.schedulers.scheduler import Step
-from pathcoder.cluster.schedulers.scripts import PassedOn
 from pathcoder.cluster.schedulers.sitefile import load_site
 from pathcoder.cluster.world import join_world
 from pathcoder.codes.iccc import Recoded, recode
@@ -216,7 +215,7 @@ def submit(
 ) -> list[BatchJob]:
     """Queue `job` as a chain of batch jobs. `site` is a profile's file, or the name of a shipped one."""
     profile = load_site(site, [*site_overrides, *([] if array is None else [f"array={array}"])])
-    return submit_chain(*_job(job, overrides), Path(out), profile, PassedOn(group_size, predictions), dry_run)
+    return submit_chain(*_job(job, overrides), Path(out), profile, group_size, predictions, dry_run)
 
 
 def queue(out: Location) -> list[QueuedJob]:

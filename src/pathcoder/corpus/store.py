@@ -28,8 +28,7 @@ class Column:
     @classmethod
     def of(cls, values: Sequence[str | None]) -> "Column":
         distinct = sorted({value for value in values if value is not None})
-        places: dict[str | None, int] = {value: place for place, value in enumerate(distinct)}
-        return cls(np.array([places.get(value, MISSING) for value in values], np.int32), distinct)
+        return cls(positions(values, distinct).astype(np.int32), distinct)
 
     def numbers(self, convert: Callable[[str], int]) -> Ints:
         """Each report's value, converted, or `MISSING`."""

@@ -2,7 +2,7 @@
 
 import logging
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from pathcoder.ingest.report import ICCC, IDS, Report
 from pathcoder.support.errors import InputError, printable
 from pathcoder.support.files import require_apart
 from pathcoder.support.hashing import digest, file_digest
-from pathcoder.support.progress import progress
+from pathcoder.support.progress import Update, progress
 
 log = logging.getLogger(__name__)
 
@@ -60,12 +60,7 @@ def reading(
         rejects = stack.enter_context(rejecting(settings.skip_bad, output, [*paths, *settings.labels]))
         total = inputs.size() + labels.size() if title else 0
         update = stack.enter_context(progress(title, total)) if title else lambda *_: None
-
-        def on_progress() -> None:
-            done = inputs.done() + labels.done()
-            update(done, f"{done >> 20:,} MiB read")
-
-        yield Reading(inputs, labels, settings, rejects, uncoded, on_progress)
+        yield Reading(inputs, labels, settings, rejects, uncoded, update)
         update(total, "done")
 
 
@@ -105,16 +100,10 @@ class Reading:
     """The reports, and once they have been gone through, the counts of what was not one."""
 
     def __init__(
-        self,
-        inputs: Inputs,
-        labels: Inputs,
-        settings: ReadSettings,
-        rejects: Rejects,
-        uncoded: bool,
-        on_progress: Callable[[], None],
+        self, inputs: Inputs, labels: Inputs, settings: ReadSettings, rejects: Rejects, uncoded: bool, update: Update
     ) -> None:
         self._inputs, self._labels, self._settings, self._uncoded = inputs, labels, settings, uncoded
-        self._parser, self._chosen, self._on_progress = CellParser(settings), chosen_headers(settings), on_progress
+        self._parser, self._chosen, self._update = CellParser(settings), chosen_headers(settings), update
         self._doubts = 0
         self.rejects = rejects
         #: The rows of reports that were read, and those that were good.
@@ -203,7 +192,8 @@ class Reading:
                 first_other = first_other or file.name
             for number, entry in enumerate(file.entries, before + 1):
                 if not (seen := seen + 1) % _ROWS_AN_UPDATE:
-                    self._on_progress()
+                    done = self._inputs.done() + self._labels.done()
+                    self._update(done, f"{done >> 20:,} MiB read")
                 yield file, number, entry
             if number == before:
                 where = file.entries.place if isinstance(file.entries, Table) else file.name

@@ -54,9 +54,8 @@ class StackInput:
         self._file.flush()
 
     def _read(self, first: int, count: int) -> Floats:
-        return np.frombuffer(
-            os.pread(self._file.fileno(), count * self._row_bytes, first * self._row_bytes), np.float16
-        )
+        data = os.pread(self._file.fileno(), count * self._row_bytes, first * self._row_bytes)
+        return np.frombuffer(data, np.float16)
 
 
 def stacker_features(log_probabilities: Floats) -> Floats:

@@ -6,7 +6,7 @@ from pathlib import Path
 from pathcoder.cluster.schedulers.queue import SCHEDULERS, active_jobs
 from pathcoder.cluster.schedulers.record import BatchFolder, Record
 from pathcoder.cluster.schedulers.scheduler import NoSchedulerError, Step, Submitted, require_command
-from pathcoder.cluster.schedulers.scripts import PassedOn, render_scripts
+from pathcoder.cluster.schedulers.scripts import render_scripts
 from pathcoder.cluster.schedulers.site import Site
 from pathcoder.corpus.store import Corpus
 from pathcoder.runner.folder import RunFolder
@@ -28,13 +28,15 @@ class BatchJob:
     id: str | None = None
 
 
-def submit_chain(job: Job, job_name: str, run: Path, site: Site, options: PassedOn, dry_run: bool) -> list[BatchJob]:
+def submit_chain(
+    job: Job, job_name: str, run: Path, site: Site, group_size: int, predictions: bool, dry_run: bool
+) -> list[BatchJob]:
     """Check all that can be checked on a login node, then queue the three steps, or none of them."""
     folder, scheduler = BatchFolder(run), SCHEDULERS[site.scheduler]
     _check_path(folder.run)
-    _check_layout(site, options.group_size)
+    _check_layout(site, group_size)
     _check_inputs(job, job_name)
-    scripts = render_scripts(site, folder, options)
+    scripts = render_scripts(site, folder, group_size, predictions)
     steps = [BatchJob(step, folder.script(step, scheduler.command), script) for step, script in scripts.items()]
     if dry_run:
         return steps

@@ -14,7 +14,7 @@ Keys: TypeAlias = NDArray[np.uint64]
 State: TypeAlias = dict[str, Any]
 
 
-def positions(wanted: Iterable[str], among: Sequence[str]) -> Ints:
+def positions(wanted: Iterable[str | None], among: Sequence[str]) -> Ints:
     """Where each of `wanted` is, or -1."""
-    places = {name: place for place, name in enumerate(among)}
+    places: dict[str | None, int] = {name: place for place, name in enumerate(among)}
     return np.array([places.get(name, -1) for name in wanted], np.int64)

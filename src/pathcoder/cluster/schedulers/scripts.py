@@ -3,7 +3,6 @@
 import re
 import shlex
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
@@ -18,16 +17,8 @@ _STRAGGLER_SECONDS = 30
 _VARIABLE = re.compile(r"\$([A-Za-z_]\w*|\{[A-Za-z_]\w*\})", re.ASCII)
 
 
-@dataclass(frozen=True)
-class PassedOn:
-    """What `submit` passes on to `run` and `report`."""
-
-    group_size: int = 1
-    predictions: bool = False
-
-
-def render_scripts(site: Site, folder: BatchFolder, options: PassedOn) -> dict[Step, str]:
-    """The text of each step's script, in the order in which they run."""
+def render_scripts(site: Site, folder: BatchFolder, group_size: int, predictions: bool) -> dict[Step, str]:
+    """The text of each step's script, in the order in which they run. The options go on to `run` and `report`."""
     templates = Environment(
         loader=PackageLoader("pathcoder.cluster.schedulers"),
         undefined=StrictUndefined,
@@ -40,7 +31,8 @@ def render_scripts(site: Site, folder: BatchFolder, options: PassedOn) -> dict[S
     shared = {
         "site": site,
         "folder": folder,
-        "options": options,
+        "group_size": group_size,
+        "predictions": predictions,
         "program": shlex.join(site.program or (sys.executable, "-m", "pathcoder")),
         "wheel_mpi": installed if not site.program and (installed / "mpichversion").exists() else None,
         "scratch": site.scratch and _with_variables(site.scratch),

@@ -87,9 +87,8 @@ class Inputs:
         for unit in self._units:
             if not isinstance(unit, File):
                 path, corpus = unit
-                yield ReportFile(
-                    str(path), printable(corpus.files[0].name), corpus.entries(wanted.chosen, encoding), True
-                )
+                entries = corpus.entries(wanted.chosen, encoding)
+                yield ReportFile(str(path), printable(corpus.files[0].name), entries, is_whole=True)
                 self._finished += sum(file.stat().st_size for file in corpus.files)
                 continue
             with unit.path.open("rb") as self._open:

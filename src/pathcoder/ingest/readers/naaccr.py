@@ -12,7 +12,7 @@ from pathcoder.ingest.decoding import OTHER_ENCODING, Text
 from pathcoder.ingest.headers import Wanted
 from pathcoder.ingest.readers.entry import Entry
 from pathcoder.ingest.readers.epath import SECTIONS, date_cells, report_text
-from pathcoder.ingest.readers.limits import DEEPEST_XML, LONGEST_REPORT, TOO_LONG
+from pathcoder.ingest.readers.limits import DEEPEST_XML, LONGEST_REPORT
 from pathcoder.support.errors import InputError
 
 _NAMESPACE = "http://naaccr.org/naaccrxml"
@@ -179,7 +179,7 @@ class _Reader:
             if level.size <= LONGEST_REPORT:
                 self._text.append(text)
             else:
-                self._flag(TOO_LONG)
+                self._flag(f"has over {LONGEST_REPORT:,} characters; check that it is one report")
 
     def _end(self, _: str) -> None:
         self._depth -= 1

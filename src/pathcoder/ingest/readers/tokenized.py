@@ -80,9 +80,8 @@ def tokenized_corpus(path: Path) -> TokenizedSource | None:
         sides = path.with_name(f"id2word_{fold[1]}.json"), path.with_name(f"id2labels_{fold[1]}.json")
         source = TokenizedSource(FrescoTable, path, *sides)
     elif path.suffix == ".parquet":
-        source = TokenizedSource(
-            BardiTable, path, path.with_name("id_to_token.json"), path.with_name("id_to_label.json")
-        )
+        sides = path.with_name("id_to_token.json"), path.with_name("id_to_label.json")
+        source = TokenizedSource(BardiTable, path, *sides)
     else:
         return None
     # BARDI's table may have any name, and the reports that it was made from may lie beside it.
