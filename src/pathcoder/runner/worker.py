@@ -53,9 +53,8 @@ class Worker:
             # A learner that cannot be fine-tuned stays as it is.
             kept = None if "fine-tuning" in member.learner.supports else context.base
             kept = self._state(member.name) if earlier else kept
-            predictor = load_node(kept, self._runtime, ()).predictor if kept else member.learner.fit(context)
-            node = Node(member.kind, predictor, () if predictor.has_inputs else member.reads)
-            classes = {task: list(codes) for task, codes in predictor.classes.items()}
+            node = load_node(kept, self._runtime, member.reads) if kept else self._fit(member, context)
+            classes = {task: list(codes) for task, codes in node.predictor.classes.items()}
             data = {task: context.data(task).knowing(classes.get(task, ())) for task in member.heads}
             if classes != {task: own.codes for task, own in data.items()}:
                 raise PathcoderError(f"the learner {member.kind!r} lacks a task's sorted classes; tell its author")
@@ -70,7 +69,7 @@ class Worker:
                 unknown = partial(context.vocabulary.unknown_rate, context.corpus, max_tokens=job.model.max_tokens)
                 for task, own in data.items():
                     memberfile.write_context(file, task, own, unknown)
-                state = kept or replace(predictor.state(), learner=member.kind, version=member.learner.version)
+                state = kept or replace(node.predictor.state(), learner=member.kind, version=member.learner.version)
                 memberfile.write_member(file, state, context.corpus)
         return summary
 
@@ -98,6 +97,11 @@ class Worker:
             checkpoints=checkpoints,
             tell=tell,
         )
+
+    @staticmethod
+    def _fit(member: Member, context: FitContext[Any]) -> Node:
+        predictor = member.learner.fit(context)
+        return Node(member.kind, predictor, () if predictor.has_inputs else member.reads)
 
     def _state(self, name: str) -> ModelState:
         return memberfile.read_member(self._folder.member(name), self._design.corpus)
