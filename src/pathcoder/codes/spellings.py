@@ -26,7 +26,7 @@ _CODE_LIKE = re.compile(r"(?![A-Za-z]{2,3}[, ])[A-Za-z<>]{0,3}[-+\d./:, ]{1,19}[
 _THOUSANDS = re.compile(r"^([89])[.,'\s](\d{3})$")
 _DIGIT = re.compile(r"/?0*(\d)(?:[.,]0+)?" + _NAME, re.A | re.S)
 
-_BEHAVIORS = {"0": "benign", "1": "borderline", "2": "in situ", "3": "malignant", "6": "metastatic", "9": "uncertain"}
+BEHAVIORS = {"0": "benign", "1": "borderline", "2": "in situ", "3": "malignant", "6": "metastatic", "9": "uncertain"}
 #: NAACCR item 410, where 9 is unknown.
 _LATERALITIES = {"0": "unpaired", "1": "right", "2": "left", "3": "unilateral", "4": "bilateral", "5": "midline"}
 
@@ -85,16 +85,16 @@ def parse_histology(cell: str) -> tuple[str | None, str | None]:
             "is a date, which is what a spreadsheet makes of a code like 8500/3; "
             "format the column as text, and fill it again"
         )
-    if not match or (match[2] and match[2] not in _BEHAVIORS):
+    if not match or (match[2] and match[2] not in BEHAVIORS):
         raise ValueError("is not an ICD-O-3 histology; write it like 8500 or 8500/3")
     return (None, None) if match[1] == "9999" else (match[1], match[2])
 
 
 def parse_behavior(cell: str) -> str:
     """One digit."""
-    digit = _digit(cell, _BEHAVIORS)
-    if digit not in _BEHAVIORS:
-        raise ValueError(f"is not an ICD-O-3 behavior; write one of {', '.join(_BEHAVIORS)}")
+    digit = _digit(cell, BEHAVIORS)
+    if digit not in BEHAVIORS:
+        raise ValueError(f"is not an ICD-O-3 behavior; write one of {', '.join(BEHAVIORS)}")
     return digit
 
 
