@@ -38,6 +38,8 @@ def test_tokens(text, tokens):
         ("? ", br.QUESTION),
         (", ?", br.COMMA | br.QUERY),
         (":. ", br.COLON),
+        (" ..... ", br.COLON),
+        (" (-), ", br.MINUS),
         ("\n[ ] ", br.EMPTY_BOX | br.LINE),
         ("\r\n- ", br.DASH | br.LINE),
         (".\r\n \r\n", br.STOP | br.LINE | br.BLANK_LINE),

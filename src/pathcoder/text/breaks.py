@@ -15,8 +15,9 @@ OPEN = 6
 SEMICOLON = 7  # or a bar
 STOP = 8
 QUESTION = 9  # as in "lymphoma?"
-COLON = 10
+COLON = 10  # or a row of dots
 EMPTY_BOX = 11  # "[ ]" on a form
+MINUS = 12  # "(-)"
 MARK = 15
 
 LINE = 16

@@ -31,7 +31,7 @@ _CHARACTERS = {
     _POINT: ".",
     _CAPITAL: "ABCDEFGHIJKLMNOPQRSTUVWXYZ",
 }
-_SPACE, _FULL_STOP, _RETURN, _FEED, _LEFT, _RIGHT = b" .\r\n[]"
+_SPACE, _FULL_STOP, _RETURN, _FEED, _SQUARE, _ROUND, _MINUS = b" .\r\n[(-"
 #: A table is emptied when it may not have room for a block, so its memory is bounded.
 _SLOTS, _LETTERS = 1 << 20, 1 << 24
 
@@ -140,8 +140,13 @@ def _punctuated(data: Any, gap: int, at: int, kind: int, last: int, mark: int, f
         return mark, flags | br.QUERY
     if kind == _POINT:
         kind = br.NOTHING if last in (br.COMMA, br.SEMICOLON) else br.STOP
-    elif data[at] == _RIGHT and at - 2 >= gap and data[at - 1] == _SPACE and data[at - 2] == _LEFT:
-        kind = br.EMPTY_BOX
+        if at - 3 >= gap and data[at - 1] == data[at - 2] == data[at - 3] == _FULL_STOP:
+            kind = br.COLON
+    elif kind == br.CLOSE and at - 2 >= gap:
+        if data[at - 2] == _SQUARE and data[at - 1] == _SPACE:
+            kind = br.EMPTY_BOX
+        elif data[at - 2] == _ROUND and data[at - 1] == _MINUS:
+            kind = br.MINUS
     return max(mark, kind), flags
 
 

@@ -1,0 +1,77 @@
+"""From the tumours that a report names to one histology and behavior."""
+
+import numpy as np
+
+from pathcoder.support.arrays import Floats, positions
+from pathcoder.text.diagnosis.name_list import Entity, NameList
+from pathcoder.text.diagnosis.stated import Said, emphasis, greatest_by, shares_of
+from pathcoder.text.diagnosis.weighing import FOR_HISTOLOGY, Statements
+
+#: A cancer outranks the precursor and the benign growths beside it.
+_RANKS = {"0": 0.05, "1": 0.12, "2": 0.15, "3": 1.0}
+BEHAVIORS = list(_RANKS)
+_IN_SITU, _MALIGNANT = 2, 3
+
+
+class Histologies:
+    def __init__(self, names: NameList) -> None:
+        self.entities = entities = sorted({entity for _, entity in names.histologies})
+        self.codes = sorted({entity.histology for entity in entities})
+        places = {entity: place for place, entity in enumerate(entities)}
+        #: Each name's entity, and how far it is trusted: a scan's noise can spell "CLL".
+        self.named = np.array([places[entity] for _, entity in names.histologies])
+        self.trust = np.array([0.6 if len(name) <= 4 else 1 for name, _ in names.histologies])
+        #: Each entity's.
+        self.histology = positions((entity.histology for entity in entities), self.codes)
+        self.behavior = positions((entity.behavior for entity in entities), BEHAVIORS)
+        self.rank = np.array(list(map(_rank, entities)), np.float32)
+        self._may_be_in_situ = np.isin(self.histology, self.histology[self.behavior == _IN_SITU])
+
+        self.narrows = np.zeros((len(self.codes),) * 2, bool)
+        for code, specific in names.more_specific.items():
+            self.narrows[np.equal(self.codes, code)] = np.isin(self.codes, specific)
+        # An entity narrows to one of the same behavior, but "carcinoma" or "cancer" may be said of one in situ.
+        vague = np.array([entity.histology <= "8010" for entity in entities])
+        alike = (self.behavior[:, None] == self.behavior) | (vague[:, None] & (self.behavior == _IN_SITU))
+        self._narrower = self.narrows[np.ix_(self.histology, self.histology)] & alike
+
+    def chosen(self, strength: Floats, total: Floats) -> Said:
+        """By entity. A specific name takes the place of a general one, if it is said nearly as plainly."""
+        said = emphasis(strength, total)
+        kept, lifted = np.ones_like(said), said.copy()
+        for general in np.flatnonzero(said.any(axis=0) & self._narrower.any(axis=1)).tolist():
+            some = np.flatnonzero(said[:, general])[:, None]
+            at = some, np.flatnonzero(self._narrower[general])
+            own, narrower = said[some, general], said[at]
+            yields = np.clip(narrower / own / 0.4, 0, 1) ** 2
+            kept[some, general] = 1 - 0.85 * yields.max(axis=1, keepdims=True)
+            lifted[at] = np.maximum(lifted[at], narrower + 0.7 * yields * np.maximum(own - narrower, 0))
+        return Said(strength, total, shares_of((lifted * kept) ** 1.5 * self.rank, 2))
+
+    def behaviors(self, text: Statements, entities: Said) -> Said:
+        """That of the entity, unless the report says apart from the name whether it invades."""
+        weights, invades = FOR_HISTOLOGY[text.text.section], text.says("invasive")
+        after_non = text.beside(invades, "non", -1)
+        invasive = text.highest(invades[~after_non], weights)
+        in_situ = text.highest(np.append(invades[after_non], text.says("in situ")), weights)
+        # "The squamous cell carcinoma" may be the one in situ of the diagnosis.
+        same = greatest_by(self.histology, entities.strength * (self.behavior == _IN_SITU))[:, self.histology]
+        in_situ = np.maximum(in_situ, (entities.shares * same * (same >= entities.strength)).sum(axis=1))
+        in_situ *= entities.shares @ self._may_be_in_situ
+
+        strength, total, shares = entities.by(self.behavior)
+        up, down = np.minimum(invasive, 0.9), np.minimum(in_situ, 0.9) * (invasive < 0.3)
+        moved = shares[:, _IN_SITU] * up - shares[:, _MALIGNANT] * down
+        shares[:, _IN_SITU] -= moved
+        shares[:, _MALIGNANT] += moved
+        strength[:, _IN_SITU] = np.maximum(strength[:, _IN_SITU], in_situ)
+        strength[:, _MALIGNANT] = np.maximum(strength[:, _MALIGNANT] * shares[:, _MALIGNANT], invasive)
+        return Said(strength, total, shares)
+
+
+def _rank(entity: Entity) -> float:
+    """Registries do not collect the skin's basal cell carcinomas, and do collect the brain's benign tumours."""
+    if "8090" <= entity.histology <= "8110":
+        return 0.1 * _RANKS[entity.behavior]
+    is_cranial = entity.sites and all("C70" <= site < "C73" or "C751" <= site <= "C753" for site in entity.sites)
+    return max(_RANKS[entity.behavior], 0.4 if is_cranial else 0)

@@ -1,0 +1,71 @@
+"""What some reports state for one task, and the arithmetic of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pathcoder.support.arrays import Bools, Floats, Ints
+
+
+class Said(NamedTuple):
+    """Each is [reports, codes]."""
+
+    #: How plainly each is named, where 1 is a whole name in a diagnosis.
+    strength: Floats
+    #: The same, added up over the statements.
+    total: Floats
+    #: The rules' answer. A report's add up to 1, or are all 0.
+    shares: Floats
+
+    def by(self, groups: Ints) -> "Said":
+        """For groups of the codes, such as the organs of subsites."""
+        return Said(greatest_by(groups, self.strength), sum_by(groups, self.total), sum_by(groups, self.shares))
+
+
+class Stated(NamedTuple):
+    """A `Said` with what a blend needs to know besides."""
+
+    codes: list[str]
+    strength: Floats
+    total: Floats
+    shares: Floats
+    #: Each report's number of tokens.
+    lengths: Ints
+    #: [codes, codes]: whether the second is more specific than the first.
+    narrows: Bools
+
+    @property
+    def plainness(self) -> Floats:
+        """The shares, as far as their codes are named outright."""
+        return self.shares * np.minimum(self.strength, 1)
+
+    def take(self, rows: Ints | slice) -> "Stated":
+        arrays = self.strength[rows], self.total[rows], self.shares[rows], self.lengths[rows]
+        return Stated(self.codes, *arrays, self.narrows)
+
+
+def emphasis(strength: Floats, total: Floats) -> Floats:
+    """Saying it again adds a little."""
+    scores: Floats = strength * (1 + 0.5 * np.log1p(np.maximum(total - strength, 0)))
+    return scores
+
+
+def shares_of(scores: Floats, sharpness: int = 3) -> Floats:
+    powers = (scores / np.maximum(scores.max(axis=1, keepdims=True), 1e-30)) ** sharpness
+    shares: Floats = powers / np.maximum(powers.sum(axis=1, keepdims=True), 1)
+    return shares
+
+
+def greatest_by(groups: Ints, values: Floats) -> Floats:
+    """Over the columns of each group. Every group has one."""
+    return _reduced(np.maximum, groups, values)
+
+
+def sum_by(groups: Ints, values: Floats) -> Floats:
+    return _reduced(np.add, groups, values)
+
+
+def _reduced(how: np.ufunc, groups: Ints, values: Floats) -> Floats:
+    order = np.argsort(groups, kind="stable")
+    reduced: Floats = how.reduceat(values[:, order], np.flatnonzero(np.diff(groups[order], prepend=-1)), axis=1)
+    return reduced

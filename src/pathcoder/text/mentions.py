@@ -1,0 +1,168 @@
+"""Finding the names of histologies or sites in reports, and how each report speaks of them."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import extractOne
+
+from pathcoder.support.arrays import Ints
+from pathcoder.text import breaks as br
+from pathcoder.text import spelling, structure
+from pathcoder.text.structure import Structure
+from pathcoder.text.tokenized import Tokenized
+from pathcoder.text.tokenizer import Tokenizer
+from pathcoder.text.words import stem
+
+#: What a token is to the matcher, besides its root. `JOINED` is the second half of a compound.
+FILLER, CONJUNCTION, QUALIFIER, LETTER, FRAGMENT, JOINED, _PREFIX = (1 << bit for bit in range(7))
+_ROLES = {
+    FILLER: spelling.FILLERS,
+    CONJUNCTION: spelling.CONJUNCTIONS,
+    QUALIFIER: spelling.QUALIFIERS,
+    FRAGMENT: {"ca"},
+}
+_NOTE = re.compile(r"\[[^\]]*\]?|(?<=\s)\([^)]*\)?|\bnot otherwise specified\b", re.I)
+_BLOCK, _REMEMBERED = 4096, 1 << 17
+
+
+class Mentions(NamedTuple):
+    """An entry for each place where a name was found, in order of report."""
+
+    #: A position in `rows`, and one in the names.
+    report: Ints
+    name: Ints
+    #: Its first token in the report, and the one after its last.
+    start: Ints
+    end: Ints
+    #: How many other words stand within it, up to 3. Fillers are free; a dash counts as one, and a colon as two.
+    gaps: Ints
+    #: 1 if its words stand as they do in the name.
+    ordered: Ints
+    #: As in `Structure`. It is a finding if `assertion & cues.NO_FINDING` is 0.
+    statement: Ints
+    section: Ints
+    assertion: Ints
+    #: 1 if a longer name was found in the same words and more. It then has that one's assertion too.
+    nested: Ints
+
+
+class NameFinder:
+    """Finds `names` whose words stand close together within a statement, in any order.
+
+    Case, inflection, British spelling, Roman numerals, split or joined compounds and slips of spelling make no
+    difference, and notes in brackets are dropped from a name. Its letters, numbers and hyphenated abbreviations must
+    stand right beside their neighbours. Only a name in its exact order may run on over a line's end.
+
+    >>> found = NameFinder(["alveolar rhabdomyosarcoma"]).find(corpus, rows)  # doctest: +SKIP
+    >>> findings = (found.assertion & NO_FINDING == 0) & (found.nested == 0)  # doctest: +SKIP
+
+    To find several lists, call `structure.read` once, and `within` for each.
+    """
+
+    def __init__(self, names: Sequence[str]) -> None:
+        scanned = Tokenizer().scan([_NOTE.sub(" ", name) for name in names])
+        words, breaks = scanned.spelt.tobytes().decode().split(" ")[:-1], scanned.breaks.tolist()
+        spans = list(pairwise([0, *np.cumsum(scanned.counts).tolist()]))
+        known = {_root(word) for word in set(words)}
+        for start, end in spans:
+            known |= {_root(a + b) for a, b in pairwise(words[start:end]) if spelling.PREFIX.fullmatch(a)}
+        self._roots = {root: number for number, root in enumerate(sorted(known))}
+        self._prefixes = {root[:size] for root in known for size in range(3, len(root))}
+        self._similar: dict[str, list[str]] = {}  # a slip spares one end or the other
+        for root in self._roots:
+            for end_of_root in _ends(root) if root.isalpha() else ():
+                self._similar.setdefault(end_of_root, []).append(root)
+        self._word, self._compound = lru_cache(_REMEMBERED)(self._read), lru_cache(_REMEMBERED)(self._join)
+
+        parsed = [self._parse(words[start:end], breaks[start:end]) for start, end in spans]
+        #: For each name, the root of each word or -1, and whether that must come right after the one before.
+        self._names = np.full((len(names), max(map(len, parsed), default=0) + 1, 2), -1, np.int32)
+        for row, name in zip(self._names, parsed, strict=True):
+            row[: len(name)] = np.reshape(name, (-1, 2))
+        self._conjoined = np.array([not spelling.CONJUNCTIONS.isdisjoint(words[a:b]) for a, b in spans], bool)
+        # A name is tried only where its least used root occurs.
+        roots = self._names[:, :, 0]
+        uses = np.append(np.bincount(roots[roots >= 0], minlength=len(known)), roots.size + 1)
+        self._anchors = uses[roots].argmin(axis=1)
+        anchored = roots[np.arange(len(names)), self._anchors]
+        self._order = np.argsort(anchored, kind="stable")
+        self._first = np.searchsorted(anchored[self._order], np.arange(len(known) + 1))
+
+    def find(self, reports: Tokenized, rows: Ints) -> Mentions:
+        """What is found in a report does not depend on the others."""
+        parts = []
+        for first in range(0, max(len(rows), 1), _BLOCK):
+            found = self.within(structure.read(reports, rows[first : first + _BLOCK]))
+            parts.append(found._replace(report=found.report + first))
+        return Mentions(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def within(self, text: Structure) -> Mentions:
+        from pathcoder.text.mention_loops import Text, scan  # Numba is slow to import
+
+        packed = np.fromiter(map(self._word, text.words), np.int32, len(text.words)).take(text.tokens)
+        roots, roles = packed >> 8, packed & 255
+        may_join = ((roles[:-1] & _PREFIX) > 0) & ((text.breaks[1:] & br.MARK) <= br.DASH)
+        may_join[text.offsets[(text.offsets > 0) & (text.offsets < len(roots))] - 1] = False
+        at, size = np.flatnonzero(may_join), len(text.words)
+        pairs, which = np.unique(text.tokens[at] * size + text.tokens[at + 1], return_inverse=True)
+        joined = [self._compound(text.words[pair // size], text.words[pair % size]) for pair in pairs.tolist()]
+        whole = np.array([-2 if root is None else root for root in joined], np.int32)[which]
+        at, whole = at[whole > -2], whole[whole > -2]
+        roots[at], roles[at] = whole, 0
+        roots[at + 1], roles[at + 1] = -1, JOINED
+
+        arrays = Text(roots, roles, text.kinds, text.breaks, text.statement, text.section, text.assertion)
+        names = self._names, self._conjoined, self._anchors, self._order, self._first
+        found = np.empty((len(roots) // 4 + 16, len(Mentions._fields) + 1), np.int64)
+        while (count := scan(arrays, text.offsets.astype(np.int64), *names, found)) < 0:
+            found = np.empty((4 * len(found), found.shape[1]), np.int64)
+        return Mentions(*np.ascontiguousarray(found[:count, :-1].T, np.int32))
+
+    def _read(self, word: str) -> int:
+        """Its root's number or -1, above a byte of roles."""
+        root = _root(word)
+        if root not in self._roots and len(root) >= spelling.SHORTEST_SLIP and not spelling.is_real(word):
+            first, last = (self._similar.get(end, []) for end in _ends(root))
+            nearest = extractOne(root, first + last, scorer=OSA.distance, score_cutoff=2)
+            if nearest and (nearest[1] == 1 or spelling.may_slip_twice(root, nearest[0])):
+                root = nearest[0]
+        roles = sum(role for role, words in _ROLES.items() if word in words) | LETTER * (len(word) == 1)
+        begins = word == "non" or (word in self._prefixes and not roles)
+        return self._roots.get(root, -1) << 8 | roles | _PREFIX * begins
+
+    def _join(self, first: str, second: str) -> int | None:
+        """The root of their compound. `non` joins any word, so that "non-small" is never "small"."""
+        if len(second) < 3 and not second.isdecimal():
+            return None
+        return self._roots.get(_root(first + second), -1 if first == "non" else None)
+
+    def _parse(self, words: list[str], breaks: list[int]) -> list[tuple[int, bool]]:
+        name: list[tuple[int, bool]] = []
+        at, ties_next = 0, False
+        while at < len(words):
+            word, before, after = words[at], words[at - 1] if at else "", words[at + 1] if at + 1 < len(words) else ""
+            whole = self._compound(word, after) if self._word(word) & _PREFIX else None
+            graded = before in ("type", "grade") and len(word) <= 3
+            if word not in spelling.FILLERS or graded or (word == "type" and 0 < len(after) <= 3):
+                number, short = _root(word).isdecimal(), len(word) <= 2 and whole is None
+                hyphenated = breaks[at] & br.MARK in (br.HYPHEN, br.SLASH) and breaks[at - 1] >= br.CAPITAL
+                tied = ties_next or graded or number or word in spelling.RESULTS or (short and not after)
+                tied = tied or (hyphenated and len(before) <= 4)
+                kept_before = bool(name) and (before not in spelling.FILLERS or graded)
+                name.append((self._word(word) >> 8 if whole is None else whole, tied and kept_before))
+                ties_next = short and not graded and not (number and kept_before)
+            at += 1 if whole is None else 2
+        return name
+
+
+def _root(word: str) -> str:
+    return stem(spelling.ALIKE.get(word, word))
+
+
+def _ends(root: str) -> tuple[str, str]:
+    return f"{root[:3]}-", f"-{root[-3:]}"
