@@ -96,12 +96,15 @@ def synth(
     words: Annotated[int | None, typer.Option(help="How many distinct filler words.")] = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same file.")] = None,
     mix: Annotated[str | None, typer.Option(metavar="general|childhood", help="Which cancers and ages.")] = None,
+    no_cancer: Annotated[float | None, typer.Option(metavar="SHARE", help="Mix in reports with no cancer.")] = None,
 ) -> None:
     """Write synthetic labelled reports as CSV, gzipped if the name ends in .gz."""
     from pathcoder import api
 
     sizes = {"reports": reports, "registries": registries, "histologies": histologies, "subsites": subsites}
-    api.synth(output, checked(api.SynthSettings, **sizes, tokens=tokens, words=words, seed=seed, mix=mix))
+    api.synth(
+        output, checked(api.SynthSettings, **sizes, tokens=tokens, words=words, seed=seed, mix=mix, no_cancer=no_cancer)
+    )
 
 
 @reads(without=("date_order", "labels", "registry", "mask_codes", "tcga", "task"))

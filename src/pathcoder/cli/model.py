@@ -35,6 +35,8 @@ def predict(
     if done := api.predict(model, files, output, settings=settings, **options):
         shares = ", ".join(f"{task} {accepted / max(done.rows, 1):.1%}" for task, accepted in done.accepted.items())
         print(f"{printable(str(output))}: {done.rows:,} rows; accepted: {shares}")
+        if done.screened:
+            print("Screen:", ", ".join(f"{count:,} {answer}" for answer, count in done.screened.items()))
 
 
 @reads(without=["task"])

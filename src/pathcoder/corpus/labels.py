@@ -1,5 +1,6 @@
 """Each task's label for every report. A task is one of the `CODING_TASKS`, or the header of any other column."""
 
+import logging
 import re
 from bisect import bisect_left
 from collections import Counter
@@ -16,9 +17,15 @@ from pathcoder.ingest.headers import field_of, header_key
 from pathcoder.ingest.report import ICCC_HEADERS, IDS
 from pathcoder.support.errors import InputError, suggest
 
+log = logging.getLogger(__name__)
+
 Task = str
 CODING_TASKS = ("histology", "subsite", "site", "behavior", "laterality", "iccc")
 _MOST_CLASSES = 10_000
+#: The column that says whether a report holds a reportable cancer, and the task of learning that, as "yes" or "no".
+REPORTABLE, SCREEN = "reportable", "(screen)"
+_ANSWERS = dict.fromkeys(("no", "n", "false", "f", "0", "notreportable", "nonreportable", "unreportable"), 0)
+_ANSWERS |= dict.fromkeys(("yes", "y", "true", "t", "1", "reportable"), 1) | {"unclear": MISSING, "9": MISSING}
 
 #: Each coding task's column, and how many of its characters count. `C50` is a site but not a subsite.
 _SOURCES: dict[Task, tuple[str, int | None]] = {
@@ -60,6 +67,8 @@ def task_labels(reports: Corpus | Chunk, task: Task, spellings: Sequence[str] = 
     or else the commonest."""
     if task == "iccc":
         return _subgroups(reports)
+    if task == SCREEN:
+        return _reportable(reports)
     if task in _SOURCES:
         name, length = _SOURCES[task]
         return reports.column(name).cut(length) if length else reports.column(name)
@@ -115,6 +124,19 @@ def needed_columns(task: Task) -> str:
 def _class_key(value: str) -> str:
     """`High` is `high`, and `2.0` is what pandas makes of `2` in a column with gaps."""
     return re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(value.casefold().split()))
+
+
+def _reportable(reports: Corpus | Chunk) -> Column:
+    """Where the column is empty, a report that has codes is taken for a cancer's."""
+
+    def answer(cell: str) -> int:
+        if (found := _ANSWERS.get(header_key(_class_key(cell)))) is None and not means_unknown(cell):
+            log.warning("in the column %r, %s is neither yes nor no, and counts as empty", REPORTABLE, shown(cell))
+        return MISSING if found is None else found
+
+    said = task_labels(reports, REPORTABLE).numbers(answer)
+    coded = np.any([task_labels(reports, task).codes != MISSING for task in (*_SOURCES, "iccc")], axis=0)
+    return Column(np.where((said == MISSING) & coded, 1, said).astype(np.int32), ["no", "yes"])
 
 
 def _subgroups(reports: Corpus | Chunk) -> Column:

@@ -42,6 +42,22 @@ def describe_cutoff(cutoff: Cutoff, abstain: AbstainSettings) -> str:
     )
 
 
+def _describe_screen(spec: ModelSpec) -> str:
+    if not (screen := spec.screen) or screen.notice:
+        why = screen.notice if screen else "`pathcoder calibrate` gives one"
+        return (
+            f"**The screen is off**: {why}. A report with no cancer gets a code like any other, which may be accepted."
+        )
+    total = sum(screen.reports.values())
+    shares = ", ".join(f"{count / total:.1%} `{answer}`" for answer, count in screen.reports.items())
+    return (
+        f"It screens reports by rules{' and by what a `reportable` column taught it' * bool(screen.part)}, and accepts "
+        f"only `reportable` ones. Of {total:,} of its own reports of cancers it called {shares}. {screen.lost:,} of "
+        f"their {screen.patients:,} patients had only `not reportable` ones. This check cannot tell how many reports "
+        "with no cancer it passes."
+    )
+
+
 def _percent(share: float) -> str:
     return f"{100 * share:g}%"
 
@@ -69,7 +85,7 @@ def _card(spec: ModelSpec) -> str:
         )
     if origin.without_terms:
         lines += ["", f"It had no term list for {' or '.join(origin.without_terms)}. {WITHOUT_TERMS}"]
-    lines += ["", "## Abstention", ""]
+    lines += ["", "## Screen", "", _describe_screen(spec), "", "## Abstention", ""]
     if abstain.accuracy:
         lines.append(
             f"With {_percent(abstain.confidence)} confidence, at least {_percent(abstain.accuracy)} of accepted "
@@ -102,7 +118,7 @@ def _card(spec: ModelSpec) -> str:
         + " **Reports with no patient id each counted as a patient**, so it may hold a word of one patient's reports."
         * origin.unlinked
         + " It holds the words of any term list that it was given, whose licence then applies."
-        * spec.definition.uses_terms,
+        * (len(spec.definition.learners) > 1),
         "",
         f"Made with {markdown_text(versions)}.",
     ]

@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from pathcoder.corpus.labels import Task
+from pathcoder.deploy.screen import NOT_REPORTABLE, REPORTABLE, UNCLEAR
 from pathcoder.methods.combine import Prediction
 
 log = logging.getLogger(__name__)
@@ -45,6 +46,8 @@ class CodedReport(NamedTuple):
     #: The share of its tokens that the model does not know.
     unknown: float
     reports: int = 1
+    #: Empty where the model has no screen.
+    screen: str = ""
 
     @classmethod
     def from_json(cls, fields: Sequence[Any]) -> "CodedReport":
@@ -52,9 +55,16 @@ class CodedReport(NamedTuple):
         return case._replace(answers={task: Answer(*answer) for task, answer in case.answers.items()})
 
     def best(self, task: Task) -> tuple[str | None, float]:
-        """The code, and the confidence in it."""
-        answer = self.answers.get(task)
-        return (answer.codes[0], answer.probabilities[0]) if answer else (None, UNCODED)
+        """The code, and the confidence that a threshold is held against."""
+        if not (answer := self.answers.get(task)):
+            return None, UNCODED
+        return answer.codes[0], UNCODED if self.screen == UNCLEAR else answer.probabilities[0]
+
+    def screened(self, on: bool) -> "CodedReport":
+        """A report with no reportable cancer loses its codes. One that could not be read is `unclear`."""
+        if on and self.screen == NOT_REPORTABLE and self.tokens:
+            return self._replace(answers={}, reason="it holds no reportable cancer")
+        return self._replace(screen="" if not on else UNCLEAR if self.reason else self.screen)
 
 
 def answers_of(prediction: Prediction, classes: Sequence[str]) -> list[Answer]:
@@ -96,16 +106,19 @@ def by_tumor(cases: Iterable[CodedReport]) -> Iterator[CodedReport]:
 
 
 def _merge(cases: Sequence[CodedReport]) -> CodedReport:
-    """Reports that could not be coded have no say. The true code is the one that most reports carry."""
-    tasks = dict.fromkeys(task for case in cases for task in case.answers)
-    answers = {task: _mean([case.answers[task] for case in cases if task in case.answers]) for task in tasks}
+    """Reports that could not be coded have no say, and nor have unclear ones beside a reportable one. The true code
+    is the one that most reports carry."""
+    screen = min((case.screen for case in cases), key=["", REPORTABLE, UNCLEAR, NOT_REPORTABLE].index)
+    heard = [case for case in cases if case.screen == screen]
+    tasks = dict.fromkeys(task for case in heard for task in case.answers)
+    answers = {task: _mean([case.answers[task] for case in heard if task in case.answers]) for task in tasks}
     labels: dict[Task, Counter[str]] = defaultdict(Counter)
     for case in cases:
         for task, code in case.truth.items():
             labels[task][code] += 1
     truth = {task: counts.most_common(1)[0][0] for task, counts in labels.items()}
     return cases[0]._replace(
-        answers=answers, reason="" if answers else cases[0].reason, truth=truth, reports=len(cases)
+        answers=answers, reason="" if answers else heard[0].reason, screen=screen, truth=truth, reports=len(cases)
     )
 
 

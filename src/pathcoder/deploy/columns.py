@@ -1,10 +1,11 @@
 """The columns that `predict` writes."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, get_args
 
+from pathcoder.codes.knowledge import code_name
 from pathcoder.corpus.labels import Task
 from pathcoder.deploy.coded import MOST_CODES, Answer, CodedReport, Unit
 from pathcoder.deploy.saved import ModelSpec
@@ -21,10 +22,11 @@ def task_columns(task: Task, top: int = 1, phrases: bool = False) -> list[str]:
     return [task, f"{task}_confidence", f"{task}_accepted", *others, *[f"{task}_phrases"] * phrases]
 
 
-def header(tasks: Iterable[Task], top: int = 1, phrases: bool = False, by: Unit = "report") -> list[str]:
+def header(tasks: Collection[Task], top: int = 1, phrases: bool = False, by: Unit = "report") -> list[str]:
     """Raises `InputError` if a task has the name of another column."""
     names = ["report_id", *(["registry", "patient_id", "tumor_id", "reports"] if by == "tumor" else [])]
     names += [*(name for task in tasks for name in task_columns(task, top, phrases)), "reason"]
+    names += [*["patient_id"] * (by == "report"), "screen", *(f"{task}_name" for task in tasks)]
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(f"tasks: `predict` has a column {name!r} of its own; rename yours, and train on that")
@@ -59,4 +61,5 @@ class Layout:
             cells += [*pairs[0], bool(own.cutoffs[self.by].accepts(case.best(task)[1]))]
             cells += [cell for pair in pairs[1:] for cell in pair]
             cells += [" | ".join(answer.phrases) or None] * self.phrases
-        return [*cells, case.reason or None]
+        cells += [case.reason or None, *[case.patient_id] * (self.by == "report"), case.screen or None]
+        return [*cells, *(code_name(task, case.best(task)[0], case.best("behavior")[0]) for task in self.spec.tasks)]

@@ -1,7 +1,9 @@
 """The steps that take labelled reports: `evaluate` and `calibrate`."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -11,15 +13,17 @@ from pathcoder.deploy.calibration import calibrated
 from pathcoder.deploy.card import write_description
 from pathcoder.deploy.coded import CodedReport, Unit, by_tumor
 from pathcoder.deploy.columns import check_unit
-from pathcoder.deploy.model import Model
+from pathcoder.deploy.model import Model, chunks
 from pathcoder.deploy.sample import Sample
 from pathcoder.deploy.saved import new_model_folder
+from pathcoder.deploy.screening import Screen
 from pathcoder.evaluate.abstention import AbstainSettings
 from pathcoder.evaluate.acceptance import SELECTIVE, Acceptance
 from pathcoder.evaluate.intervals import columns
 from pathcoder.evaluate.tally import METRICS
 from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.reading import reading
+from pathcoder.ingest.report import Report
 from pathcoder.support.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -28,7 +32,7 @@ log = logging.getLogger(__name__)
 def evaluate_files(model: Model, paths: Sequence[Path], by: Unit, read: ReadSettings | None) -> pd.DataFrame:
     """A row for each task that the reports have labels of. `accuracy` is among the accepted."""
     check_unit(by)
-    cases = _labelled_cases("evaluate", model, paths, read)
+    cases = _labelled_cases("evaluate", model, model.code_chunk, paths, read)
     sample = Sample.of(by_tumor(cases) if by == "tumor" else cases)
     rows = []
     for task in filter(sample.has, model.spec.tasks):
@@ -51,19 +55,29 @@ def calibrate_files(
     model.require_outside(output)
     with new_model_folder(output) as folder:
         spec = model.spec.model_copy(update={"abstain": abstain, "calibrated_on": "sample"})
-        spec = calibrated(spec, _labelled_cases("calibrate", model, paths, read, output))
+        screen = spec.screen or Screen()
+        code = partial(model.unscreened, screen=screen if screen.applies(spec.tasks) else None)
+        coded = list(_labelled_cases("calibrate", model, code, paths, read, output))
+        cancers = (((it.registry, it.patient_id or row), it.screen) for row, it in enumerate(coded) if it.truth)
+        spec = spec.model_copy(update={"screen": screen.checked(spec.tasks, cancers)})
+        spec = calibrated(spec, (it.screened(spec.screens) for it in coded))
         model.copy_parts(folder)
         write_description(folder, spec)
 
 
 def _labelled_cases(
-    title: str, model: Model, paths: Sequence[Path], read: ReadSettings | None, output: Path | None = None
+    title: str,
+    model: Model,
+    code: Callable[[list[Report]], list[CodedReport]],
+    paths: Sequence[Path],
+    read: ReadSettings | None,
+    output: Path | None = None,
 ) -> Iterator[CodedReport]:
     if not paths:
         raise InputError(f"{title}: there is nothing to read; give at least one file of reports")
     labelled: set[Task] = set()
     with reading(paths, with_tasks(read or ReadSettings(), model.spec.tasks), title=title, output=output) as reports:
-        for case in model.cases(reports):
+        for case in chain.from_iterable(map(code, chunks(reports))):
             labelled.update(case.truth)
             yield case
     for task in model.spec.tasks:

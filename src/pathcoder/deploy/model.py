@@ -10,11 +10,12 @@ import pandas as pd
 from pathcoder.cluster.placement import Placement, place
 from pathcoder.cluster.world import World
 from pathcoder.corpus.chunk import Chunk
-from pathcoder.corpus.labels import Task, task_labels
+from pathcoder.corpus.labels import SCREEN, Task, task_labels
 from pathcoder.corpus.store import MISSING
 from pathcoder.deploy.coded import Answer, CodedReport, Unit, answers_of, by_tumor, why_uncoded
 from pathcoder.deploy.columns import Layout
 from pathcoder.deploy.saved import SavedModel
+from pathcoder.deploy.screening import Screen, chances_of
 from pathcoder.ingest.report import Report
 from pathcoder.learners.graph import ModelGraph, load_node
 from pathcoder.learners.predictor import Reports, Runtime
@@ -56,6 +57,11 @@ class Model(SavedModel):
             yield from self.code_chunk(chunk, phrases)
 
     def code_chunk(self, reports: Sequence[Report], phrases: bool = False) -> list[CodedReport]:
+        on = self.spec.screens
+        return [coded.screened(on) for coded in self.unscreened(reports, self.spec.screen if on else None, phrases)]
+
+    def unscreened(self, reports: Sequence[Report], screen: Screen | None, phrases: bool = False) -> list[CodedReport]:
+        """With the answers of `screen`, which have had no effect yet."""
         chunk = Chunk(reports, self.spec.tokenizer)
         scores = self._graph.score(batch := Reports(chunk, np.arange(len(reports))))
         answers: dict[Task, list[Answer]] = {}
@@ -67,13 +73,15 @@ class Model(SavedModel):
                 answers[task] = [one._replace(phrases=words) for one, words in zip(answers[task], found, strict=True)]
         labels = {task: task_labels(chunk, task, own.classes) for task, own in self.spec.tasks.items()}
         lengths, unknown = np.diff(chunk.offsets).tolist(), unknown_shares(batch, self._words).tolist()
-        cases = []
+        learnt = scores[screen.part] if screen and screen.part else None
+        chances = chances_of(learnt.classes[SCREEN], learnt.outputs[SCREEN].log_probabilities) if learnt else None
+        cases, said = [], screen.answers(batch, chances) if screen else [""] * len(reports)
         for row, report in enumerate(reports):
             reason = report.problem or why_uncoded(lengths[row], unknown[row])
             given = {} if reason else {task: own[row] for task, own in answers.items()}
             truth = {task: own.values[own.codes[row]] for task, own in labels.items() if own.codes[row] != MISSING}
             ids = report.report_id, report.registry, report.patient_id, report.tumor_id
-            cases.append(CodedReport(*ids, given, reason, truth, lengths[row], unknown[row]))
+            cases.append(CodedReport(*ids, given, reason, truth, lengths[row], unknown[row], screen=said[row]))
         return cases
 
     @cached_property

@@ -3,9 +3,9 @@
 import csv
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -16,6 +16,7 @@ from pathcoder.deploy.coded import CodedReport, by_tumor
 from pathcoder.deploy.columns import Layout
 from pathcoder.deploy.drift import Watch
 from pathcoder.deploy.model import Model, chunks
+from pathcoder.deploy.screen import ANSWERS, NOT_REPORTABLE
 from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.reading import reading
 from pathcoder.ingest.report import Report
@@ -36,6 +37,8 @@ class Predicted:
     accepted: dict[str, int]
     #: The ways in which the input is unlike the model's calibration reports.
     drift: list[str]
+    #: By the screen's answer. Empty if the model has none.
+    screened: dict[str, int] = field(default_factory=dict)
 
 
 def predict_files(
@@ -60,8 +63,8 @@ def predict_files(
         watch = Watch(model.spec.reference)
         cases = map(watch.see, cases)
         counts = _write(stream, layout, by_tumor(cases) if layout.by == "tumor" else cases)
-    if counts["reason"]:
-        log.warning("%d rows could not be coded; the column 'reason' says why", counts["reason"])
+    if uncoded := counts["reason"] - counts["screen", NOT_REPORTABLE]:
+        log.warning("%d rows could not be coded; the column 'reason' says why", uncoded)
     if drift := list(watch.differences()):
         log.warning(
             "these reports look unlike the model's calibration data (%s), so accepted codes may be less accurate than "
@@ -69,7 +72,8 @@ def predict_files(
             "; ".join(drift),
         )
     accepted = {str(task): counts[f"{task}_accepted"] for task in model.spec.tasks}
-    return Predicted(counts["report_id"], counts["reason"], accepted, drift)
+    screened = {answer: counts["screen", answer] for answer in ANSWERS if model.spec.screens}
+    return Predicted(counts["report_id"], uncoded, accepted, drift, screened)
 
 
 def _spread(world: World, model: Model, reports: Iterable[Report], phrases: bool) -> Iterator[CodedReport]:
@@ -89,13 +93,14 @@ def _spread(world: World, model: Model, reports: Iterable[Report], phrases: bool
             yield from map(CodedReport.from_json, coded)
 
 
-def _write(stream: TextIO, layout: Layout, cases: Iterable[CodedReport]) -> Counter[str]:
-    """Returns how many rows have each column filled in, or true."""
+def _write(stream: TextIO, layout: Layout, cases: Iterable[CodedReport]) -> Counter[Hashable]:
+    """Returns how many rows have each column filled in or true, and how many have each answer of the screen."""
     writer, header = csv.writer(stream, lineterminator="\n"), layout.header
     writer.writerow(map(spreadsheet_text, header))
-    counts: Counter[str] = Counter()
-    for row in map(layout.row, cases):
-        writer.writerow(map(_cell, row))
+    counts: Counter[Hashable] = Counter()
+    for case in cases:
+        writer.writerow(map(_cell, row := layout.row(case)))
+        counts["screen", case.screen] += 1
         counts.update(name for name, cell in zip(header, row, strict=True) if cell)
     return counts
 
@@ -112,6 +117,10 @@ def _warn_of_model(layout: Layout) -> None:
     spec = layout.spec
     if spec.origin.synthetic:
         log.warning("this model learnt from synthetic reports, and is of no use on real ones")
+    if spec.screen and spec.screen.notice and spec.screen.applies(spec.tasks):
+        log.warning(
+            "this model's screen is off, so a report with no cancer may get an accepted code; its card says why"
+        )
     for task, own in spec.tasks.items():
         if own.cutoffs[layout.by].threshold is None:
             log.warning("%s: the model %s", task, describe_cutoff(own.cutoffs[layout.by], spec.abstain))

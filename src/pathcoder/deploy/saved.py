@@ -4,13 +4,14 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from pathcoder.corpus.labels import Task
 from pathcoder.deploy.coded import Unit
 from pathcoder.deploy.drift import Reference
+from pathcoder.deploy.screening import Screen
 from pathcoder.evaluate.abstention import AbstainSettings, Cutoff
 from pathcoder.learners.state import ModelState
 from pathcoder.methods.catalog import Method
@@ -87,6 +88,22 @@ class ModelSpec(BaseModel):
     #: The calibration reports that had no patient id.
     unlinked: int = 0
     reference: Reference = Reference()
+    #: Version 1 has none.
+    screen: Screen | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_1(cls, fields: Any) -> Any:
+        """Its blend had no shipped names, and nor has one that is fine-tuned from it."""
+        if not isinstance(fields, dict) or fields.get("format_version") != 1:
+            return fields
+        if (definition := fields["definition"]).get("combine") == "blend":
+            definition = definition | {"blend": definition["blend"] | {"shipped_names": False}}
+        return fields | {"format_version": MODEL_VERSION, "definition": definition}
+
+    @property
+    def screens(self) -> bool:
+        return bool(self.screen and not self.screen.notice)
 
 
 class SavedModel:

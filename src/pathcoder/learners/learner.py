@@ -35,6 +35,8 @@ class MemberSpec(Generic[S]):
     train: TrainSettings
     vocabulary: VocabularySettings
     terms: dict[Kind, list[Term]]
+    #: Of the corpus's punctuation, which its digest leaves out.
+    breaks_digest: str = ""
 
 
 class Size(NamedTuple):

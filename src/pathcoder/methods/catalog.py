@@ -85,7 +85,8 @@ class Method(LearnerTables):
         return isinstance(other, Method) and self._resolved() == other._resolved()
 
     def _resolved(self) -> tuple[object, ...]:
-        return vars(self), {name: own for name in self.tables if (own := getattr(self, name).changed())}
+        used = self.tables if len(self.learners) > 1 else self.tables.keys() & {self.learners[0].table}
+        return vars(self), {name: own for name in used if (own := getattr(self, name).changed())}
 
     @property
     def learners(self) -> list[Learner[Any]]:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 import h5py
 import numpy as np
 
-from pathcoder.corpus.labels import Task
+from pathcoder.corpus.labels import SCREEN, Task
 from pathcoder.corpus.store import MISSING
 from pathcoder.corpus.task_data import union
 from pathcoder.deploy.calibration import calibrated
@@ -29,6 +29,7 @@ from pathcoder.evaluate.abstention import candidate_thresholds
 from pathcoder.learners.predictor import Reports
 from pathcoder.runner.folder import MEMBER, Manifest, RunFolder
 from pathcoder.runner.memberfile import head, predictions, read_member
+from pathcoder.runner.screen_check import model_screen, stored_chances
 from pathcoder.study.design import Design
 from pathcoder.support.arrays import Ints
 from pathcoder.support.errors import InputError
@@ -44,7 +45,8 @@ def export_model(folder: RunFolder, manifest: Manifest, anew: bool = False) -> N
     It reads the members' stored outputs, which are what the model gives for those rows, and runs no network.
     """
     job, plan = manifest.job, manifest.plan
-    members = plan.networks(*(name for result in plan.results for name in result.members), teachers=False)
+    answering = [name for result in plan.results for name in result.members]
+    members = plan.networks(*answering, *filter(None, [plan.screen]), teachers=False)
     if not anew and _is_exported(folder, manifest, {member.name for member in members}):
         return
     [method], words, design = job.methods, set(), Design(job, folder.open_corpus(manifest))
@@ -70,7 +72,10 @@ def export_model(folder: RunFolder, manifest: Manifest, anew: bool = False) -> N
             abstain=job.abstain,
             calibrated_on="calibration" if job.abstain.accuracy else "validation",
         )
-        write_description(model, calibrated(spec, _coded(spec, design, heads, words)))
+        learnt = head(files[plan.screen], SCREEN) if plan.screen else None
+        spec.screen = model_screen(design, plan.screen, learnt)
+        coded = _coded(spec, design, heads, words, learnt)
+        write_description(model, calibrated(spec, (report.screened(spec.screens) for report in coded)))
     log.info("the model is %s", folder.model)
 
 
@@ -80,6 +85,8 @@ def _is_exported(folder: RunFolder, manifest: Manifest, names: set[str]) -> bool
     with suppress(InputError):
         saved = SavedModel(folder.model)
         spec, wanted = saved.spec, (names, job.definition(job.methods[0]), job.abstain, manifest.versions)
+        if spec.screen and spec.screen.wanted != job.screen:
+            return False
         if (set(spec.parts), spec.definition, spec.abstain, spec.origin.versions) == wanted and saved.card.is_file():
             return all(file_digest(part_file(saved.path, name)) == part.sha256 for name, part in spec.parts.items())
     return False
@@ -112,7 +119,7 @@ def _origin(manifest: Manifest, design: Design) -> Origin:
 
 
 def _coded(
-    spec: ModelSpec, design: Design, heads: dict[Task, list[h5py.Group]], words: set[str]
+    spec: ModelSpec, design: Design, heads: dict[Task, list[h5py.Group]], words: set[str], learnt: h5py.Group | None
 ) -> Iterator[CodedReport]:
     """The rows to calibrate on, as `Model.cases` would give them, but with answers only where there are labels."""
     corpus, part = design.corpus, spec.calibrated_on
@@ -127,9 +134,14 @@ def _coded(
     rows: Ints = np.array(sorted(answers), np.int64)
     reports, patients, tumors = map(corpus.ids, ("report_id", "patient_id", "tumor_id"))
     registries, lengths = corpus.column("registry"), np.diff(corpus.offsets)
-    for row, unknown in zip(rows.tolist(), unknown_shares(Reports(corpus, rows), words).tolist(), strict=True):
+    screen = spec.screen if spec.screens else None
+    said = screen.answers(Reports(corpus, rows), stored_chances(learnt, rows)) if screen else [""] * len(rows)
+    shares = unknown_shares(Reports(corpus, rows), words).tolist()
+    for row, unknown, answer_of_screen in zip(rows.tolist(), shares, said, strict=True):
         registry = None if registries.codes[row] == MISSING else registries.values[registries.codes[row]]
         truth = {task: design.labels(task).values[design.labels(task).codes[row]] for task in answers[row]}
         reason = why_uncoded(int(lengths[row]), unknown)
         ids = reports[row], registry, patients[row] or None, tumors[row] or None
-        yield CodedReport(*ids, {} if reason else answers[row], reason, truth, int(lengths[row]), unknown)
+        yield CodedReport(
+            *ids, {} if reason else answers[row], reason, truth, int(lengths[row]), unknown, screen=answer_of_screen
+        )

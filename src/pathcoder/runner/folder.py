@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
 from pathcoder.corpus.store import Corpus
 from pathcoder.deploy.saved import new_model_folder
@@ -46,6 +46,15 @@ class Manifest(BaseModel):
         for name in set(job["methods"]) - {*job.get("method", ()), *METHODS} if isinstance(job, dict) else ():
             find_learner(name)
         return job
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_3(cls, fields: Any) -> Any:
+        """Its blends had no shipped names."""
+        is_old = isinstance(fields, dict) and fields.get("format_version", RUN_VERSION) <= 3
+        if is_old and any(member.get("kind") == "blend" for member in fields["plan"]["members"]):
+            return fields | {"job": fields["job"] | {"blend": {"shipped_names": False}}}
+        return fields
 
 
 class _ReportIndex(BaseModel):

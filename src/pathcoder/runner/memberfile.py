@@ -58,9 +58,7 @@ def write_context(file: h5py.File, task: Task, data: TaskData, unknown_rate: Cal
 def write_member(file: h5py.File, state: ModelState, corpus: Corpus) -> None:
     """Words that the corpus has are stored as their positions in it."""
     places = [bisect_left(corpus.words, word) for word in state.words]
-    if is_known := all(
-        corpus.words[place : place + 1] == [word] for place, word in zip(places, state.words, strict=True)
-    ):
+    if is_known := [corpus.words[place] for place in places if place < corpus.word_count] == state.words:
         file["vocabulary"] = np.array(places, "<i8")
     state.write(file, with_words=not is_known)
 

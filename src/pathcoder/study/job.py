@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from pathcoder.corpus.cohort import ChildhoodSettings
-from pathcoder.corpus.labels import Task, task_name, with_tasks
+from pathcoder.corpus.labels import CODING_TASKS, REPORTABLE, Task, task_name, with_tasks
 from pathcoder.corpus.splits import Split, SplitSettings
 from pathcoder.corpus.vocabulary import VocabularySettings
 from pathcoder.evaluate.abstention import AbstainSettings
@@ -66,6 +66,8 @@ class Job(LearnerTables):
     limit: PositiveInt | None = None
     #: For deploy: a saved model to fine-tune.
     start_from: Path | None = None
+    #: For deploy: whether the model screens out reports with no reportable cancer, if it passes its check.
+    screen: bool = True
 
     read: ReadSettings = ReadSettings()
     split: SplitSettings = SplitSettings()
@@ -121,15 +123,24 @@ class Job(LearnerTables):
         return method.with_tables(self.tables, first=name not in self.method)
 
     def member_spec(
-        self, method: str, learner: Learner[Any], tasks: tuple[Task, ...], terms: dict[Kind, list[Term]]
+        self,
+        method: str,
+        learner: Learner[Any],
+        tasks: tuple[Task, ...],
+        terms: dict[Kind, list[Term]],
+        breaks: str = "",
     ) -> MemberSpec[Any]:
         settings = self.definition(method).settings(learner)
-        return MemberSpec(settings, tasks, self.model, self.train, self.vocabulary, terms)
+        return MemberSpec(settings, tasks, self.model, self.train, self.vocabulary, terms, breaks)
 
     @property
     def reading(self) -> ReadSettings:
-        """`read`, with the further columns that are tasks."""
-        return with_tasks(self.read, self.tasks)
+        """`read`, with the further columns that are tasks, and the one that a screen learns from."""
+        return with_tasks(self.read, [*self.tasks, *[REPORTABLE] * self.screens])
+
+    @property
+    def screens(self) -> bool:
+        return self.study == "deploy" and self.screen and any(task in CODING_TASKS for task in self.tasks)
 
     @property
     def scored(self) -> tuple[Split, ...]:

@@ -32,7 +32,7 @@ def member_name(learner: Learner[Any], work: Work) -> str:
     if first := _FIRST_NAMES.get((learner.name, learner.version)):
         return _named(work, *first(work, identity))
     own = work.index, [stage.changed() for stage in work.stages], work.spec.tasks, work.inputs, work.temperature
-    return _named(work, *work.common, learner.name, learner.version, *own, identity)
+    return _named(work, *work.common, work.spec.breaks_digest, learner.name, learner.version, *own, identity)
 
 
 def continued_name(learner: Learner[Any], work: Work, base_digest: str, has_new_settings: bool) -> str:

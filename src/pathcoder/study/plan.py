@@ -100,6 +100,8 @@ class Plan(BaseModel):
     #: Each after those that it reads.
     members: list[Member] = []
     results: list[Result] = []
+    #: The member that a deploy job's screen learns by.
+    screen: str | None = None
 
     @cached_property
     def by_name(self) -> dict[str, Member]:

@@ -4,6 +4,7 @@ Each piece of work is named by what determines its result. So work that two meth
 second run does only what is missing, and a changed job or corpus never picks up stale results.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -11,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from pathcoder.corpus.cohort import Ages
-from pathcoder.corpus.labels import Task, file_name, needed_columns
+from pathcoder.corpus.labels import SCREEN, Task, file_name, needed_columns
 from pathcoder.corpus.store import Corpus
 from pathcoder.corpus.task_data import PREDICTED
 from pathcoder.deploy.columns import header
 from pathcoder.deploy.saved import SavedModel
+from pathcoder.deploy.screening import SCREEN_LEARNER
 from pathcoder.ingest.term_lists import read_terms
 from pathcoder.learners.learner import Learner
 from pathcoder.learners.registry import find_learner
@@ -30,6 +32,8 @@ from pathcoder.support.errors import InputError, suggest
 from pathcoder.support.hashing import digest
 
 Names = tuple[str, ...]
+#: A screen learns from a column with at least this many training reports of each answer.
+_FEWEST_TO_SCREEN = 10
 
 
 def make_plan(job: Job, corpus: Corpus) -> Plan:
@@ -46,11 +50,16 @@ def make_plan(job: Job, corpus: Corpus) -> Plan:
         planner, pooled = _Planner(design, plan, fold), set[str]()
         for task in job.tasks:
             for method in job.methods:
-                names = planner.continued(method, base, task) if base else planner.trained(method, task)
+                names = (
+                    planner.continued(method, base, base.spec.tasks[task].parts)
+                    if base
+                    else planner.trained(method, task)
+                )
                 name = f"{file_name(task)[:40]}-{method}-{digest(job.definition(method).combine, names)[:16]}"
                 plan.results.append(Result(name=name, task=task, fold=fold, method=method, members=names))
                 if job.definition(method).combine in POOLING:
                     pooled.update(names)
+        plan.screen = planner.screen(base) if job.screens else None
         for name, member in planner.members.items():
             plan.members.append(member.model_copy(update={"full_outputs": name in pooled or job.study == "deploy"}))
     return plan
@@ -115,7 +124,16 @@ class _Planner:
         names = tuple(self._need(method, learner, tasks, index=i, stages=stages, **own) for i, stages in recipes)
         return tuple(self._need(method, combiner, tasks, inputs=names) for combiner in combiners) or names
 
-    def continued(self, method: str, base: SavedModel, task: Task) -> Names:
+    def screen(self, base: SavedModel | None) -> str | None:
+        """The member that learns from a `reportable` column, or else the one of `base` that did."""
+        method = self._job.methods[0]
+        data = self._design.data(self._fold, SCREEN, self._job.definition(method).ages)
+        if len(data.codes) == 2 and data.counts("train").min() >= _FEWEST_TO_SCREEN:
+            return self._need(method, find_learner(SCREEN_LEARNER), (SCREEN,))
+        part = base.spec.screen.part if base and base.spec.screen else None
+        return self.continued(method, base, [part])[0] if base and part else None
+
+    def continued(self, method: str, base: SavedModel, parts: Sequence[str]) -> Names:
         """In fine-tuning, each part of `base` goes on learning from all the training rows."""
 
         def follow(name: str) -> str:
@@ -125,7 +143,7 @@ class _Planner:
             new = continued_name(learner, work, part.sha256, learner.table in self._job.tables)
             return self._add(new, method, learner, work, start=name)
 
-        return tuple(map(follow, base.spec.tasks[task].parts))
+        return tuple(map(follow, parts))
 
     def _need(self, method: str, learner: Learner[Any], tasks: tuple[Task, ...], **more: Any) -> str:
         """Add a member, after those that it depends on, and return its name."""
@@ -136,7 +154,10 @@ class _Planner:
 
     def _work(self, method: str, learner: Learner[Any], tasks: tuple[Task, ...], **more: Any) -> Work:
         """Raises `InputError` if the fold lacks the rows for it."""
-        ages, spec = self._job.definition(method).ages, self._job.member_spec(method, learner, tasks, self._plan.terms)
+        ages, spec = (
+            self._job.definition(method).ages,
+            self._job.member_spec(method, learner, tasks, self._plan.terms, self._design.corpus.breaks_digest),
+        )
         subject, *_ = (self._subject(task, ages) for task in tasks)
         for task in learner.labels(spec):
             if task not in tasks and not len(self._design.data(self._fold, task, ages).rows("train")):

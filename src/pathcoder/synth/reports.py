@@ -14,6 +14,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationInfo, field_validator, model_validator
 
+from pathcoder.corpus.labels import REPORTABLE
 from pathcoder.corpus.writer import SYNTHETIC
 from pathcoder.ingest.report import FACTS, IDS, Report
 from pathcoder.support.arrays import Ints
@@ -27,6 +28,7 @@ from pathcoder.synth.prose import BEHAVIOR_WORDS, Prose, cumulative, word
 GENERATOR = 1
 
 _SYNONYMS = 3
+_FINDINGS = ("benign tissue", "chronic inflammation", "reactive changes", "no abnormality")
 _FAMILY = 4  # classes that share a word, and so get confused
 _MISCODED, _UNSTATED, _UNLABELLED = 0.06, 0.12, 0.01
 
@@ -45,6 +47,8 @@ class SynthSettings(Settings):
     #: How many distinct words the filler draws on.
     words: int = Field(default=20_000, ge=100)
     seed: NonNegativeInt = 0
+    #: The share of the reports that hold no cancer. With any, there is a column `reportable`.
+    no_cancer: float = Field(default=0.0, ge=0, lt=1)
 
     @model_validator(mode="before")
     @classmethod
@@ -61,7 +65,7 @@ class SynthSettings(Settings):
     @property
     def identity(self) -> dict[str, Any]:
         """What a run names their corpus by."""
-        return self.model_dump(exclude=None if self.mix == "childhood" else {"mix"})
+        return self.model_dump(exclude={"mix", "no_cancer"} - self.changed().keys())
 
 
 class _Classes:
@@ -109,7 +113,7 @@ class _Generator:
         self._usual_site = [self._subsite.draw(0) for _ in histologies]
         self._usual_age = random.uniform(15, 75, len(histologies))
         self._sizes = cumulative(random.uniform(1, 4, registries))
-        self._prose = Prose(settings.tokens, settings.words, registries, random)
+        self.prose = Prose(settings.tokens, settings.words, registries, random)
         self._patients = [count(1) for _ in range(registries)]
 
     def reports(self) -> Iterator[Report]:
@@ -135,7 +139,7 @@ class _Generator:
             finding = f"{BEHAVIOR_WORDS[behavior]} {self._histology.name(histology, registry)}"
             yield Report(
                 report_id=f"R{registry + 1}-{patient}-{visit + 1}",
-                text=self._prose.text(registry, f"{side}{self._subsite.name(subsite, registry)}, {finding}", others),
+                text=self.prose.text(registry, f"{side}{self._subsite.name(subsite, registry)}, {finding}", others),
                 patient_id=patient,
                 tumor_id="01",
                 registry=f"R{registry + 1}",
@@ -149,6 +153,20 @@ class _Generator:
             )
 
 
+def _with_no_cancer(reports: Iterator[Report], prose: Prose, settings: SynthSettings) -> Iterator[Report]:
+    """Each such report has no codes and a patient of its own, and denies a cancer."""
+    random, patients = np.random.default_rng([settings.seed, 1]), count(1)
+    for report in reports:
+        while random.random() < settings.no_cancer:
+            patient, name = f"N{next(patients):07}", word(int(random.integers(settings.histologies))) + "x"
+            registry = int(str(report.registry)[1:]) - 1
+            text = prose.text(registry, f"{random.choice(_FINDINGS)}, negative for {name}", ())
+            ids = f"{report.registry}-{patient}-1", text, patient, None, report.registry
+            yield Report(*ids, report.date, report.age, extra=report.extra | {REPORTABLE: "no"})
+        report.extra[REPORTABLE] = "yes"
+        yield report
+
+
 def synthetic_reports(settings: SynthSettings) -> Iterator[Report]:
     """Stream the reports that `settings` determine."""
     if settings.mix == "childhood":
@@ -156,7 +174,10 @@ def synthetic_reports(settings: SynthSettings) -> Iterator[Report]:
         prose = Prose(settings.tokens, settings.words, settings.registries, random)
         reports = ChildhoodGenerator(settings.reports, settings.registries, prose, random).reports()
     else:
-        reports = _Generator(settings).reports()
+        generator = _Generator(settings)
+        reports, prose = generator.reports(), generator.prose
+    if settings.no_cancer:
+        reports = _with_no_cancer(reports, prose, settings)
     with progress("synth", settings.reports) as update:
         for done, report in enumerate(islice(reports, settings.reports), 1):
             yield report
@@ -165,7 +186,7 @@ def synthetic_reports(settings: SynthSettings) -> Iterator[Report]:
 
 def write_synthetic(settings: SynthSettings, path: Path) -> None:
     """Write them as CSV, compressed if `path` ends in `.gz`."""
-    names = [*IDS, *FACTS, "laboratory", SYNTHETIC, "text"]
+    names = [*IDS, *FACTS, "laboratory", *[REPORTABLE] * bool(settings.no_cancer), SYNTHETIC, "text"]
     with atomic_text(path) as stream:
         stream.write(_line(names))
         for report in synthetic_reports(settings):

@@ -12,12 +12,15 @@ import numpy as np
 from pydantic import AliasChoices, Field, PositiveFloat
 
 from pathcoder.corpus.store import Column, classes_of, labelled
+from pathcoder.learners.blend.belief import Belief
 from pathcoder.learners.blend.conditional_logit import Choices, fit_weights, shortlist
 from pathcoder.learners.blend.features import Candidates, TaskScores, partner_features
-from pathcoder.learners.blend.starting_weights import FIRM, Start, starting_weights
+from pathcoder.learners.blend.habits import Habits
+from pathcoder.learners.blend.starting_weights import FIRM, STATED, Start, starting_weights
 from pathcoder.learners.blend.term_evidence import MatchSettings, TermEvidence
 from pathcoder.support.arrays import Floats, Ints, State, positions
 from pathcoder.support.settings import Settings
+from pathcoder.text.diagnosis.stated import Stated
 from pathcoder.text.tokenized import Tokenized, blocks
 
 #: A blend has two dozen weights, so more validation reports than this would only cost time and memory.
@@ -34,6 +37,8 @@ class BlendSettings(Settings):
     short_names: bool = True
     #: The share of a name's words that are anywhere in the report.
     coverage: bool = True
+    #: Read what a report states by the names that ship with the product, and by the job's terms.
+    shipped_names: bool = True
     #: Propose codes that have a name but no training report.
     unseen_codes: bool = True
     #: Share probability among codes with the same first three characters.
@@ -56,6 +61,10 @@ class BlendSettings(Settings):
     def uses_terms(self) -> bool:
         return self.names or self.short_names or self.coverage
 
+    @property
+    def reads_diagnosis(self) -> bool:
+        return self.shipped_names and self.uses_terms
+
 
 class Inputs(NamedTuple):
     """All that a blend reads about `rows`. Each model's scores have a row for each of them."""
@@ -65,10 +74,12 @@ class Inputs(NamedTuple):
     own: TaskScores
     #: The outputs for the other task: site for histology, and histology for site.
     partner: TaskScores | None = None
+    stated: Stated | None = None
 
     def take(self, chosen: Ints | slice) -> "Inputs":
         partner = self.partner.take(chosen) if self.partner else None
-        return Inputs(self.reports, self.rows[chosen], self.own.take(chosen), partner)
+        stated = self.stated.take(chosen) if self.stated else None
+        return Inputs(self.reports, self.rows[chosen], self.own.take(chosen), partner, stated)
 
 
 @dataclass(frozen=True)
@@ -84,11 +95,13 @@ class Blend:
     pairs: Ints
     #: By feature.
     weights: dict[str, float]
+    #: If it reads what reports state.
+    belief: Belief | None = None
 
     @property
     def codes(self) -> list[str]:
         """The answers, sorted: the training classes, the models' classes and the codes with a name."""
-        return self.own.codes
+        return self.belief.codes if self.belief else self.own.codes
 
     @classmethod
     def fit(
@@ -100,6 +113,7 @@ class Blend:
         evidence: TermEvidence | None = None,
         partner_labels: Column | None = None,
         earlier: "Blend | None" = None,
+        belief: Belief | None = None,
     ) -> Self:
         """Count labels in `training` and fit the weights on `validation`, which no model may have trained on.
 
@@ -118,9 +132,14 @@ class Blend:
             pairs = np.zeros((len(partner.codes), len(own.codes)), np.int64)
             np.add.at(pairs, tuple(both[:, (both >= 0).all(axis=0)]), 1)
             if earlier:
-                places = positions(earlier.partner.codes, partner.codes), positions(earlier.codes, own.codes)
+                places = positions(earlier.partner.codes, partner.codes), positions(earlier.own.codes, own.codes)
                 pairs[np.ix_(*places)] += earlier.pairs
-        self = cls(settings, evidence, own, partner, pairs, {})
+        if belief:
+            habits = Habits.empty(belief.habits.stated_codes, own.codes)
+            for counted in filter(None, [belief, earlier.belief if earlier else None]):
+                habits.add(counted.habits)
+            belief = replace(belief, habits=habits)
+        self = cls(settings, evidence, own, partner, pairs, {}, belief)
 
         features, truth = list(self._features(validation.take(slice(0)))), labelled(labels, validation.rows, own.codes)
         defaults, penalty = starting_weights(
@@ -132,38 +151,53 @@ class Blend:
         choices = self._choices(validation, truth)
         if choices is None:
             return self
-        fitted = fit_weights(choices, np.array(list(defaults.values())), settings.penalty or penalty)
+        fitted = fit_weights(
+            choices, np.array(list(defaults.values())), settings.penalty or max(penalty, STATED if belief else 0)
+        )
         return replace(self, weights=dict(zip(defaults, fitted.tolist(), strict=True)))
 
     def log_probabilities(self, inputs: Inputs) -> Floats:
         """[rows, codes]. No report's result depends on the others."""
-        from scipy.special import log_softmax  # slow to import, and reading a job needs only the settings
-
         result = np.empty((len(inputs.rows), len(self.codes)), np.float32)
         for block in blocks(len(inputs.rows)):
-            features = self._features(inputs.take(block))
-            logits = self._logits(features) - self.settings.prior_adjustment * features["prior"]
-            result[block] = log_softmax(logits, axis=1)
+            scores = self.by_models(some := inputs.take(block))
+            if self.belief and some.stated:
+                scores = np.log(self.belief.mixed(some.stated, np.exp(scores)) + 1e-30)
+            result[block] = scores
         return result
+
+    def by_models(self, inputs: Inputs) -> Floats:
+        """Log-probabilities of `own.codes`, before the report's own words have their share."""
+        from scipy.special import log_softmax  # slow to import, and reading a job needs only the settings
+
+        features = self._features(inputs)
+        scores: Floats = log_softmax(
+            self._logits(features) - self.settings.prior_adjustment * features["prior"], axis=1
+        )
+        return scores
 
     def state(self) -> State:
         """The term evidence is part of it. The networks and the linear model are not."""
         terms = self.evidence.state() if self.evidence else {}
         return {
             "settings": [self.settings.model_dump_json()],
-            "codes": self.codes,
+            "codes": self.own.codes,
             "counts": self.own.counts,
             "partner_codes": self.partner.codes,
             "partner_counts": self.partner.counts,
             "pairs": self.pairs,
             "features": list(self.weights),
             "weights": np.array(list(self.weights.values())),
+            **{f"belief_{key}": value for key, value in (self.belief.state() if self.belief else {}).items()},
             **{f"terms_{key}": value for key, value in terms.items()},
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        terms = {key.removeprefix("terms_"): value for key, value in state.items() if key.startswith("terms_")}
+        terms, belief = (
+            {key.removeprefix(prefix): value for key, value in state.items() if key.startswith(prefix)}
+            for prefix in ("terms_", "belief_")
+        )
         return cls(
             BlendSettings.model_validate_json(state["settings"][0]),
             TermEvidence.from_state(terms) if terms else None,
@@ -171,6 +205,7 @@ class Blend:
             Candidates(list(state["partner_codes"]), state["partner_counts"]),
             state["pairs"],
             dict(zip(state["features"], state["weights"].tolist(), strict=True)),
+            Belief.from_state(belief, list(state["codes"])) if belief else None,
         )
 
     def _logits(self, features: dict[str, Floats]) -> Floats:
@@ -218,12 +253,14 @@ class Blend:
                     features[name] = np.where(self._named >= 0, values.take(self._named, axis=1), np.float32(0))
             if settings.coverage:
                 features["covered_family"] = features["covered"] * family
+        if self.belief and inputs.stated:
+            features |= self.belief.habits.features(inputs.stated)
         return features
 
     @cached_property
     def _named(self) -> Ints:
         """Each code's column in the term evidence, or -1."""
-        return positions(self.codes, self.evidence.codes if self.evidence else [])
+        return positions(self.own.codes, self.evidence.codes if self.evidence else [])
 
 
 def _candidates(

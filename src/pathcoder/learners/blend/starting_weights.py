@@ -11,6 +11,8 @@ from typing import Literal
 Start = Literal["auto", "neutral", "stored"]
 #: The precision of the prior around the starting weights.
 LOOSE, FIRM = 0.5, 25.0
+#: The least for a blend that reads what reports state, whose features overlap much.
+STATED = 3.0
 #: About twenty for each weight.
 _ENOUGH_REPORTS = 400
 
@@ -41,6 +43,8 @@ _WEIGHTS = {
     "covered_weight": (0.9, 0.35, 0.0),
     "covered_family": (-0.9, -1.6, 0.0),
 }
+#: What a report states counts the same with any list.
+_STATED = {"stated_rare": 0.8, "stated_never": 0.2, "stated_habit": 0.5}
 
 
 def starting_weights(
@@ -50,4 +54,6 @@ def starting_weights(
     if start == "neutral" or (start == "auto" and reports >= _ENOUGH_REPORTS):
         return {feature: _NEUTRAL.get(feature, 0.0) for feature in features}, LOOSE
     column = 2 if not named else 1 if named[0].startswith("C") else 0
-    return {feature: _WEIGHTS.get(feature, (0.0,) * 3)[column] for feature in features}, FIRM
+    return {
+        feature: _WEIGHTS[feature][column] if feature in _WEIGHTS else _STATED.get(feature, 0.0) for feature in features
+    }, FIRM

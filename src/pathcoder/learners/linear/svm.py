@@ -71,7 +71,7 @@ class Linear:
             raise ValueError("training needs a labelled row")
         truth = labelled(labels, training, classes)
         training, truth = training[truth >= 0], truth[truth >= 0]
-        totals, chosen = np.bincount(truth), _sample(truth, settings.max_reports)
+        totals, chosen = np.bincount(truth), class_sample(truth, settings.max_reports)
         training, truth = training[chosen], truth[chosen]
 
         grams = Grams.common(reports, training, vocabulary, max(settings.min_reports, min_patients))
@@ -127,7 +127,7 @@ class Linear:
         return means
 
 
-def _sample(truth: Ints, most: int) -> Ints:
+def class_sample(truth: Ints, most: int) -> Ints:
     """Evenly spaced rows of each class: all of a small one, and equally many of the others."""
     counts = np.bincount(truth)
     cap = bisect_right(range(1, counts.max() + 1), most, key=lambda cap: np.minimum(counts, cap).sum())

@@ -1,0 +1,105 @@
+"""How far to believe a report's own words over the models, which cannot give a code that they have hardly seen.
+
+A blend's answer is a mixture of the two, and the words' part of it is logistic in a few signs. Validation rows cannot
+fit the signs' weights, since nearly all their classes have training reports. So `benchmarks/belief.py` fits them once,
+on models that were trained with whole classes left out.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from pathcoder.learners.blend.habits import Habits
+from pathcoder.support.arrays import Floats, State, positions
+from pathcoder.text.diagnosis.stated import Stated
+
+#: For histology, for the site and the side, and for behavior. The last are set by hand: nearly all the real reports
+#: that there are to fit them on are malignant.
+_WEIGHTS = {
+    "always": (-0.8, -1.1, 2.0),
+    "plain": (1.4, 0.9, 1.5),
+    "share": (0.5, 0.7, 1.0),
+    "brief": (2.5, 3.7, 2.5),
+    "trained": (0.0, -0.3, -0.5),
+    "outvoted": (-1.0, -0.4, -0.5),
+    "habit": (0.0, -0.6, -0.5),
+    "entrenched": (-2.0, 0.0, 0.0),
+    "synonym": (-5.0, 0.0, 0.0),
+    "other_named": (-1.0, -0.2, -3.0),
+    "other_absent": (1.3, 0.6, 0.0),
+    "other_apart": (1.2, 0.5, 0.0),
+    "other_sure": (0.5, -1.1, 0.0),
+    "other_family": (-0.5, -0.3, 0.0),
+    "broader": (-0.3, -0.5, 0.0),
+    "narrower": (1.1, -0.4, 0.0),
+}
+#: The words are never taken to be surer than about 98%.
+_SUREST = 4.0
+
+
+def stored_weights(task: str) -> dict[str, float]:
+    return {sign: weights[{"histology": 0, "behavior": 2}.get(task, 1)] for sign, weights in _WEIGHTS.items()}
+
+
+@dataclass(frozen=True)
+class Belief:
+    """One task's. `given` is always the models' probabilities, as [reports, `habits.codes`]."""
+
+    habits: Habits
+    weights: dict[str, float]
+    #: The length that nearly all training reports pass. The models know little of a shorter report.
+    shortest: float
+    #: Whether it may give a code that the models lack.
+    unseen_codes: bool
+
+    @cached_property
+    def codes(self) -> list[str]:
+        return sorted({*self.habits.codes, *(self.habits.stated_codes if self.unseen_codes else ())})
+
+    def state(self) -> State:
+        own = {"weights": self.weights, "shortest": self.shortest, "unseen_codes": self.unseen_codes}
+        return {"settings": own, **self.habits.state()}
+
+    @classmethod
+    def from_state(cls, state: State, codes: list[str]) -> Self:
+        return cls(Habits(codes=codes, **{key: state[key] for key in state if key != "settings"}), **state["settings"])
+
+    def mixed(self, stated: Stated, given: Floats) -> Floats:
+        """Probabilities, as [reports, `codes`]."""
+        signs = self.signs(stated, given)
+        logits = np.sum([weight * signs[name] for name, weight in self.weights.items()], axis=0)
+        words = stated.shares / (1 + np.exp(-np.clip(logits, -30, _SUREST)))[:, None]
+        places, mixed = positions(stated.codes, self.codes), np.zeros((len(given), len(self.codes)))
+        mixed[:, places[places >= 0]] = words[:, places >= 0]
+        mixed[:, positions(self.habits.codes, self.codes)] += given * (1 - mixed.sum(axis=1, keepdims=True))
+        return mixed
+
+    def signs(self, stated: Stated, given: Floats) -> dict[str, Floats]:
+        """For each report, about the code that it states best, and the other codes that the models give."""
+        habits, rows, best = self.habits, np.arange(len(given)), stated.shares.argmax(axis=1)
+        is_best, strength = habits.places == best[:, None], habits.own(stated.strength)
+        others, absent = given * ~is_best, strength < 0.01
+        broader, narrower = (habits.own(order[best]) > 0 for order in (stated.narrows, stated.narrows.T))
+        kin = np.array([code[:3] for code in habits.codes]) == np.array([stated.codes[i][:3] for i in best])[:, None]
+        # The training reports that have the code, and those that state it and have the models' answer instead.
+        trained, otherwise = is_best @ habits.reports, (others * habits.pairs[best]).sum(axis=1)
+        return {
+            "always": np.ones(len(rows)),
+            "plain": np.log(stated.plainness[rows, best] + 0.02),
+            "share": stated.shares[rows, best],
+            "brief": np.clip(np.log(self.shortest / np.maximum(stated.lengths, 1)), 0, 1.5),
+            "trained": np.log1p(trained),
+            "outvoted": np.log1p(otherwise) * (trained > 0),
+            "habit": np.log(np.maximum(otherwise / 3, 1)),
+            "entrenched": np.log(np.maximum(otherwise / 30, 1)),
+            "synonym": (others * np.maximum(2 * habits.pairs[best] / (habits.reports + 3) - 1, 0)).sum(axis=1),
+            "other_named": (others * np.minimum(strength, 1)).sum(axis=1),
+            "other_absent": (others * absent).sum(axis=1),
+            "other_apart": (others * absent * ~(kin | broader | narrower)).sum(axis=1),
+            "other_sure": (others**2).sum(axis=1),
+            "other_family": (others * ~kin).sum(axis=1),
+            "broader": (others * broader).sum(axis=1),
+            "narrower": (others * narrower).sum(axis=1),
+        }

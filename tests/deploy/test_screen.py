@@ -1,0 +1,144 @@
+"""Each kind of rule, on model-written reports."""
+
+import numpy as np
+import pytest
+
+from pathcoder.codes import knowledge
+from pathcoder.corpus.chunk import Chunk
+from pathcoder.deploy import screen as module
+from pathcoder.deploy.screen import NOT_REPORTABLE, REPORTABLE, UNCLEAR, screen
+from pathcoder.ingest.report import Report
+from pathcoder.text.tokenizer import Tokenizer
+
+CASES = {
+    (REPORTABLE, "a name"): ["Cerebellum: medulloblastoma", "B-ALL", "Breast: DCIS", "Stomach: GIST", "Appendix: LAMN"],
+    (REPORTABLE, "blood"): ["Marrow: myelodysplastic syndrome", "Consistent with polycythemia vera"],
+    (REPORTABLE, "a word of malignancy"): ["Prostate: Gleason 3+4", "Colon: pT3 N1", "Jaw: odontoameloblastosarcoma"],
+    (REPORTABLE, "among benign parts"): [
+        "A. Cecum: tubular adenoma. B. Sigmoid: adenocarcinoma. C. Rectum: negative for malignancy.",
+        "Skin, back: basal cell carcinoma. Skin, arm: melanoma in situ.",
+        "Appendix: appendicitis with a 4 mm carcinoid.",
+        "Diagnosis: benign.\nAddendum: deeper levels reveal carcinoma.",
+        "Invasive ductal carcinoma. Margins negative for carcinoma.",
+    ],
+    (REPORTABLE, "with genes and bands"): [
+        "Acute myeloid leukemia, 11q23 abnormalities",
+        "AML with inv(3)(q21;q26.2)",
+        "AT/RT, SMARCB1 deficient",
+    ],
+    (REPORTABLE, "an older name"): ["T-cell large granular lymphocytosis", "Panmyelosis with myelofibrosis"],
+    (REPORTABLE, "beyond a cue's reach"): [
+        "Colon: adenocarcinoma (0/12 nodes).",
+        "Skin: scar from previous biopsy and adjacent melanoma in situ.",
+        "Thyroid: goiter with no dominant mass and an incidental papillary carcinoma.",
+        "Clinical history: jaundice. Cause of death: pancreatic carcinoma.",
+    ],
+    (REPORTABLE, "after a dash"): ["Dura - meningioma. No evidence of malignancy."],
+    (REPORTABLE, "by the brain"): ["CP angle: schwannoma", "Falx: solitary fibrous tumor", "Third ventricle: dermoid"],
+    (REPORTABLE, "an ambiguous term"): ["Lung, biopsy: suspicious for adenocarcinoma"],
+    (REPORTABLE, "within skull or spine"): ["Meningioma", "Pituitary: adenoma", "Spinal cord: schwannoma"],
+    (REPORTABLE, "not excepted"): [
+        "Skin of vulva: squamous cell carcinoma",
+        "Scrotum: basal cell carcinoma",
+        "Tongue, shave biopsy: squamous cell carcinoma",
+        "Skin: Merkel cell carcinoma",
+        "Bladder: carcinoma in situ. Cervix: benign.",
+        "Vulva: VIN III",
+        "Anus: HSIL",
+    ],
+    (NOT_REPORTABLE, "benign"): ["Fibrocystic change", "Thyroid: nodular goitre", "Thigh: schwannoma", "Appendicitis"],
+    (NOT_REPORTABLE, "denied"): [
+        "Liver, explant: cirrhosis. No evidence of hepatocellular carcinoma.",
+        "Polyp type: hyperplastic\nAdenocarcinoma: No\nGleason score: N/A",
+        "Duodenum: no diagnostic abnormality",
+        "Normocellular marrow. Blasts 1.5%.",
+    ],
+    (NOT_REPORTABLE, "only in the background"): [
+        "Clinical history: invasive lobular carcinoma.\nDiagnosis: fat necrosis.",
+        "History of melanoma. Skin: seborrheic keratosis.",
+        "r/o lymphoma. Reactive lymph node.",
+        "Colon, biopsy: colitis, which carries a risk of carcinoma.",
+    ],
+    (NOT_REPORTABLE, "normal tissue"): ["Omentum: mature fat", "Ankle hardware: gross only", "Marrow: not involved"],
+    (NOT_REPORTABLE, "few blasts"): ["Normal marrow. Blasts comprise 2% of cells."],
+    (NOT_REPORTABLE, "a complete response"): ["Breast: no residual carcinoma. ypT0 ypN0."],
+    (NOT_REPORTABLE, "only spoken of"): [
+        "BCR-ABL1 not detected. This assay is intended for monitoring of chronic myeloid leukemia.",
+        "Breast, core: benign. A negative biopsy does not exclude malignancy.",
+        "Diagnosis: fibroadenoma. Director of Breast Cancer Pathology.",
+        "Neuroblastoma staging marrow: trilineage hematopoiesis.",
+        "History of AML. Colon: graft versus host disease.",
+    ],
+    (NOT_REPORTABLE, "excepted"): [
+        "Nose: basal cell carcinoma. The carcinoma is 2 mm from the margin.",
+        "Skin, hand: well differentiated invasive squamous cell carcinoma",
+        "Cervix: CIN 3",
+        "Cervix, cone: adenocarcinoma in situ",
+        "Prostate: high grade PIN",
+        "Colon: tubular adenoma with high grade dysplasia",
+        "Ovary: serous borderline tumor",
+    ],
+    (NOT_REPORTABLE, "no report"): ["Mix the flour and the butter, then add two eggs and bake for 25 minutes."],
+    (UNCLEAR, "doubt"): [
+        "Gastritis. Lymphoma cannot be excluded.",
+        "Colon: colitis with atypical cells.",
+        "Skin: nevus versus melanoma",
+        "Marrow: 40% blasts. Anemia.",
+        "Cervix: CIN 3 with microinvasion",
+        "Esophagus: Barrett mucosa with high grade dysplasia",
+        "Testis: mature teratoma",
+        "History of melanoma. Node: involved. Reactive changes.",
+        "Marrow: anemia. Myeloma thresholds were never crossed.",
+    ],
+    (UNCLEAR, "borderline"): ["NTRK-rearranged spindle cell neoplasm", "Gonadoblastoma", "Rosai-Dorfman disease"],
+    (UNCLEAR, "a benign ending"): ["Myelofibrosis", "Myelodysplasia", "Panmyelosis"],
+    (UNCLEAR, "no cord of the spine"): ["Testis and spermatic cord: lipoma"],
+    (UNCLEAR, "the word ALL"): ["ALL, CNS negative", "Common ALL with anemia"],
+    (UNCLEAR, "unreadable ticks"): ["Benign [ ]\nCarcinoma [x]", "Result: (X) Benign ( ) Malignant"],
+    (UNCLEAR, "perhaps not past"): [
+        "Skin: scar of previous biopsy and melanoma",
+        "Liver: deposits of known adenocarcinoma. Steatosis.",
+        "Rectum: no residual tumor, ypT0 ypN1a",
+    ],
+    (UNCLEAR, "perhaps not found"): [
+        "Pleura: pleuritis, favouring a reactive process over mesothelioma.",
+        "Diagnosis: nephropathy. Drugs and malignancy matter here.",
+    ],
+    (UNCLEAR, "ambiguous cytology"): ["Thyroid FNA: suspicious for papillary carcinoma"],
+    (UNCLEAR, "no result"): ["", "See above", "Clinical history: melanoma", "Specimen: left kidney"],
+    (UNCLEAR, "garbled"): ["Benign. Tbe sp3c1rnen sbovvs lnvaslve dnctaI cqrcjnqrna wltb necr0sls", "Cyst. CARCIN(AA"],
+    (UNCLEAR, "another language"): ["Negativo para carcinoma", "Gastritis, kein Anhalt für ein Karzinom"],
+}
+TEXTS = [text for texts in CASES.values() for text in texts]
+
+
+def screened(texts, breaks=True):
+    chunk = Chunk([Report("r", text) for text in texts], Tokenizer())
+    chunk.breaks *= breaks
+    return screen(chunk, np.arange(len(texts)))
+
+
+@pytest.mark.parametrize("case", [str, str.upper])
+@pytest.mark.parametrize(("answer", "kind"), CASES)
+def test_each_kind(answer, kind, case):
+    texts = [case(text) for text in CASES[answer, kind]]
+    assert dict(zip(texts, screened(texts), strict=True)) == dict.fromkeys(texts, answer)
+
+
+def test_no_site_is_taken_for_a_cancer():
+    texts = [f"{name}: inflammation" for name, _ in knowledge.site_names()]
+    assert [text for text, answer in zip(texts, screened(texts), strict=True) if answer == REPORTABLE] == []
+
+
+def test_a_report_does_not_depend_on_the_others(monkeypatch):
+    alone = [screened([text])[0] for text in TEXTS]
+    monkeypatch.setattr(module, "_BLOCK", 16)
+    assert screened(TEXTS) == screened(TEXTS[::-1])[::-1] == alone
+    assert screened([]) == []
+
+
+def test_a_corpus_with_no_breaks_loses_no_cancer():
+    texts = [text for (answer, _), texts in CASES.items() if answer == REPORTABLE for text in texts]
+    answers = screened(texts, breaks=False)
+    assert NOT_REPORTABLE not in answers
+    assert answers.count(REPORTABLE) > 0.8 * len(texts)
