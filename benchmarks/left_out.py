@@ -1,0 +1,45 @@
+"""left_out.py REPORTS FOLDER: how the default model codes cancers that it has no training report of.
+
+Three models are each trained without a third of the histologies, the two commonest aside, and code those reports. A report
+names its cancer if a shipped name of its code stands in it word for word, however it is meant. It takes five minutes.
+"""
+
+import sys
+from pathlib import Path
+
+import pandas as pd
+from belief import DEVELOPMENT, NETWORK
+
+from pathcoder import api
+from pathcoder.codes.knowledge import histologies
+from pathcoder.text.tokenizer import Tokenizer
+
+
+def words(text: str) -> str:
+    return f" {' '.join(Tokenizer()(text))} "
+
+
+def main(source: Path, out: Path) -> None:
+    table, parts = pd.read_csv(source, dtype=str), []
+    out.mkdir(exist_ok=True)
+    for third in range(3):
+        left_out = table.histology.isin(table.histology.value_counts().index[2 + third :: 3])
+        table[~left_out].to_csv(reports := out / f"without-{third}.csv", index=False)
+        api.run(api.Job(study="deploy", reports=[reports], **NETWORK), out / reports.stem)
+        given = api.Model(out / reports.stem).code(table.text[left_out]).histology.to_numpy()
+        parts.append(table[left_out].assign(right=given == table.histology[left_out]))
+    coded = pd.concat(parts)
+    names = {code: [words(name) for it in own.entities for name in it.names] for code, own in histologies().items()}
+    pairs = zip(coded.histology, map(words, coded.text), strict=True)
+    coded["named"] = [any(name in text for name in names.get(code, ())) for code, text in pairs]
+    for title, own in (("all registries", coded), ("the others", coded[~coded.registry.isin(DEVELOPMENT)])):
+        named = own[own.named]
+        by_class = named.groupby("histology").right.mean()
+        print(
+            f"{title}: {named.right.mean():.1%} of {len(named):,} reports that name their cancer, {by_class.mean():.1%} "
+            f"as a mean over their {len(by_class)} classes, and {own.right.mean():.1%} of all {len(own):,}"
+        )
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
