@@ -13,7 +13,9 @@ FOLDER = Path(__file__).parent.parent / "tests" / "reports"
 
 def describe(title: str, table: pd.DataFrame, model: api.Model, codes: bool = False) -> None:
     coded = model.code(table.text).set_index(table.index)
-    screen = ", ".join(f"{count} {answer} ({count / len(table):.1%})" for answer, count in coded.screen.value_counts().items())
+    screen = ", ".join(
+        f"{count} {answer} ({count / len(table):.1%})" for answer, count in coded.screen.value_counts().items()
+    )
     print(f"{title}, {len(table):,} reports: {screen}; {coded.filter(like='_accepted').any(axis=1).sum()} accepted")
     if codes:
         truth = table.rename(columns={"site": "subsite"}).replace("", None)

@@ -1,7 +1,7 @@
 """left_out.py REPORTS FOLDER: how the default model codes cancers that it has no training report of.
 
-Three models are each trained without a third of the histologies, the two commonest aside, and code those reports. A report
-names its cancer if a shipped name of its code stands in it word for word, however it is meant. It takes five minutes.
+Three models are each trained without a third of the histologies, the two commonest aside, and code those reports.
+A report names its cancer if a shipped name of its code stands in it word for word, however it is meant.
 """
 
 import sys
@@ -36,8 +36,9 @@ def main(source: Path, out: Path) -> None:
         named = own[own.named]
         by_class = named.groupby("histology").right.mean()
         print(
-            f"{title}: {named.right.mean():.1%} of {len(named):,} reports that name their cancer, {by_class.mean():.1%} "
-            f"as a mean over their {len(by_class)} classes, and {own.right.mean():.1%} of all {len(own):,}"
+            f"{title}: {named.right.mean():.1%} of {len(named):,} reports that name their cancer, "
+            f"{by_class.mean():.1%} as a mean over their {len(by_class)} classes, "
+            f"and {own.right.mean():.1%} of all {len(own):,}"
         )
 
 

@@ -4,9 +4,10 @@ import logging
 from collections.abc import Iterable
 
 from pathcoder.deploy.card import UNLINKED, describe_cutoff
-from pathcoder.deploy.coded import CodedReport, Unit, by_tumor
+from pathcoder.deploy.coded import CodedReport, Unit
 from pathcoder.deploy.sample import Marked, Sample
 from pathcoder.deploy.saved import ModelSpec, TaskSpec
+from pathcoder.deploy.tumors import by_tumor
 from pathcoder.evaluate.abstention import AbstainSettings, Cutoff, bayes_cutoff, guarantee
 
 log = logging.getLogger(__name__)

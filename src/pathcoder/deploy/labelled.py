@@ -11,12 +11,13 @@ import pandas as pd
 from pathcoder.corpus.labels import Task, needed_columns, with_tasks
 from pathcoder.deploy.calibration import calibrated
 from pathcoder.deploy.card import write_description
-from pathcoder.deploy.coded import CodedReport, Unit, by_tumor
+from pathcoder.deploy.coded import CodedReport, Unit
 from pathcoder.deploy.columns import check_unit
 from pathcoder.deploy.model import Model, chunks
 from pathcoder.deploy.sample import Sample
 from pathcoder.deploy.saved import new_model_folder
 from pathcoder.deploy.screening import Screen
+from pathcoder.deploy.tumors import by_tumor
 from pathcoder.evaluate.abstention import AbstainSettings
 from pathcoder.evaluate.acceptance import SELECTIVE, Acceptance
 from pathcoder.evaluate.intervals import columns

@@ -12,10 +12,11 @@ from pathcoder.cluster.world import World
 from pathcoder.corpus.chunk import Chunk
 from pathcoder.corpus.labels import SCREEN, Task, task_labels
 from pathcoder.corpus.store import MISSING
-from pathcoder.deploy.coded import Answer, CodedReport, Unit, answers_of, by_tumor, why_uncoded
+from pathcoder.deploy.coded import Answer, CodedReport, Unit, answers_of, why_uncoded
 from pathcoder.deploy.columns import Layout
 from pathcoder.deploy.saved import SavedModel
 from pathcoder.deploy.screening import Screen, chances_of
+from pathcoder.deploy.tumors import by_tumor
 from pathcoder.ingest.report import Report
 from pathcoder.learners.graph import ModelGraph, load_node
 from pathcoder.learners.predictor import Reports, Runtime

@@ -12,11 +12,12 @@ from typing import Any, TextIO
 
 from pathcoder.cluster.world import World
 from pathcoder.deploy.card import describe_cutoff
-from pathcoder.deploy.coded import CodedReport, by_tumor
+from pathcoder.deploy.coded import CodedReport
 from pathcoder.deploy.columns import Layout
 from pathcoder.deploy.drift import Watch
 from pathcoder.deploy.model import Model, chunks
 from pathcoder.deploy.screen import ANSWERS, NOT_REPORTABLE
+from pathcoder.deploy.tumors import by_tumor
 from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.reading import reading
 from pathcoder.ingest.report import Report

@@ -84,7 +84,7 @@ class DiagnosisReader:
         entity, places = self._histologies.named[named.name], places / np.maximum(places.max(1, keepdims=True), 1e-9)
         places = np.maximum(places, self._sites.of_organ(places) / 2)
         suits = np.minimum(2 * (places[named.report] * self._sites.usual[entity]).max(axis=1, initial=0), 1)
-        fit = np.where(places.max(axis=1)[named.report] > 0, 0.6 + 0.4 * suits, 0.9)
+        fit = np.where(np.take(places.max(axis=1), named.report) > 0, 0.6 + 0.4 * suits, 0.9)
         weights = weights * np.where(self._sites.anywhere[entity], 0.95, fit)
         first, last = text.span(named)
         span, best = np.unique(first * len(text.statement) + last, return_inverse=True)[1], np.zeros(len(weights))
