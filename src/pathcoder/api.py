@@ -43,6 +43,7 @@ from pathcoder.study.fine_tuning import inheriting
 from pathcoder.study.job import Job
 from pathcoder.study.jobfile import load_job
 from pathcoder.study.plan import Member
+from pathcoder.study.sizing import sized
 from pathcoder.support.errors import InputError, PathcoderError, StoppedError
 from pathcoder.synth.reports import SynthSettings, write_synthetic
 
@@ -141,6 +142,7 @@ def plan(job: Location | Job, out: Location, *, overrides: Sequence[str] = (), m
     path = corpus_path(settings, folder)
     with tempfile.TemporaryDirectory() as scratch:
         corpus = obtain_corpus(settings, path if settings.corpus or path.exists() else Path(scratch, path.name))
+        settings = sized(settings, len(corpus))
         work = checked_plan(settings, name, corpus)
         missing, pace = folder.untrained(work), assumed_pace(settings, corpus)
         if measure and missing:

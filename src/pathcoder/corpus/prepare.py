@@ -143,7 +143,8 @@ def _repeats(keys: Ints) -> int:
 
 def prepare_corpus(paths: Sequence[Path], output: Path, settings: ReadSettings | None = None) -> PreparedCorpus:
     """Read, check and tokenize `paths`."""
-    identities = _Identities()
+    identities, settings = _Identities(), settings or ReadSettings()
     with reading(paths, settings, title="prepare", output=output) as reports:
-        write_corpus(identities.noting(reports), output, lambda: dict.fromkeys(reports.unjoined, "labels"))
-    return PreparedCorpus(output, identities, reports.read, reports.joined, settings.task if settings else ())
+        noted = identities.noting(reports)
+        write_corpus(noted, output, lambda: dict.fromkeys(reports.unjoined, "labels"), settings.mask_codes)
+    return PreparedCorpus(output, identities, reports.read, reports.joined, settings.task)

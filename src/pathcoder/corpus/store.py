@@ -56,6 +56,7 @@ class Corpus:
             self.digest = str(file.attrs["digest"])
             #: Whether any report is from `synth`.
             self.synthetic = bool(file.attrs["synthetic"])
+            self.masked = bool(file.attrs.get("masked", False))
             self.has_patients = bool(file.attrs["has_patients"])
             self.tokenizer = Tokenizer.model_validate_json(file.attrs["tokenizer"])
             self.word_count = len(file["words"])

@@ -168,10 +168,13 @@ class _Writer:
             self._digest.update(json.dumps([name, values]).encode() + codes.tobytes())
 
 
-def write_corpus(reports: Iterable[Report], path: Path, left_out: Callable[[], dict[str, str]] = dict) -> None:
+def write_corpus(
+    reports: Iterable[Report], path: Path, left_out: Callable[[], dict[str, str]] = dict, masked: bool = False
+) -> None:
     """Tokenize `reports` into a new corpus. If they raise, `path` is left as it was.
 
-    `left_out` is asked, once they end, which of the input's columns they lack and why.
+    `left_out` is asked, once they end, which of the input's columns they lack and why. `masked` says that the
+    codes were deleted from their text.
     """
     with (
         CORPUS.create(path) as file,
@@ -183,6 +186,7 @@ def write_corpus(reports: Iterable[Report], path: Path, left_out: Callable[[], d
         for block in numbered(reports, writer.tokenizer, writer.words):
             writer.add(block)
         writer.finish(left_out())
+        file.attrs["masked"] = masked
 
 
 def _json(*values: str | int | None) -> bytes:

@@ -12,6 +12,8 @@ Precision = Literal["float32", "float16"]
 class ModelSettings(Settings):
     """The network's shape."""
 
+    #: With "auto", the corpus's size chooses the width and the training settings that the job does not give.
+    size: Literal["published", "auto"] = "published"
     embedding: PositiveInt = 300
     filters: PositiveInt = 300
     widths: tuple[PositiveInt, ...] = Field(default=(3, 4, 5), min_length=1)

@@ -15,6 +15,7 @@ from pathcoder.runner.provenance import versions
 from pathcoder.study.job import Job
 from pathcoder.study.plan import Plan
 from pathcoder.study.planner import make_plan
+from pathcoder.study.sizing import sized
 from pathcoder.support.errors import InputError
 from pathcoder.support.hashing import digest
 from pathcoder.support.hdf5 import is_damaged
@@ -56,6 +57,7 @@ def _begin(job: Job, job_name: str, path: Path, folder: RunFolder) -> Manifest:
     is_new = not job.corpus and not keep_if_whole(path)
     try:
         corpus = obtain_corpus(job, path)
+        job = sized(job, len(corpus))
         manifest = Manifest(
             job=job,
             corpus=path.resolve() if job.corpus else path.relative_to(folder.path),
@@ -76,7 +78,8 @@ def _begin(job: Job, job_name: str, path: Path, folder: RunFolder) -> Manifest:
 
 def _join(job: Job, path: Path, folder: RunFolder) -> Manifest:
     manifest = folder.read_manifest()
-    if manifest.job != job or not path.exists() or Corpus(path).digest != manifest.corpus_digest:
+    corpus = Corpus(path) if path.exists() else None
+    if corpus is None or manifest.job != sized(job, len(corpus)) or corpus.digest != manifest.corpus_digest:
         raise InputError(f"{folder.path}: another run is using it, for a different job; wait, or choose another --out")
     log.info("%s: another run of this job is at work here, and the two will share it", folder.path)
     return manifest

@@ -1,5 +1,6 @@
 """What a plan will cost, from its sizes and a pace that is either measured or assumed."""
 
+import math
 from dataclasses import dataclass
 
 from pathcoder.corpus.store import Corpus
@@ -12,7 +13,8 @@ from pathcoder.study.plan import SCRATCH_BYTES, TOP, Member
 _OPERATIONS_A_SECOND = 75e9
 _PREDICTION_SHARE = 0.4  # of the time that training takes for a token
 _DISTINCT_SHARE = 0.12  # of a batch's tokens
-_EPOCHS_TO_BEST = 8
+#: The best epoch comes later where an epoch's steps, times the learning rate, go less far.
+_FEWEST_EPOCHS, _EPOCHS_A_UNIT, _EPOCHS_POWER = 8, 6.4, 0.4
 _RUNTIME_BYTES = 900_000_000  # Python, TensorFlow and Numba
 _FILE_BYTES = 32_000  # a member's or a result's names, attributes and structure
 _WORD_BYTES = 8
@@ -58,8 +60,9 @@ def assumed_pace(job: Job, corpus: Corpus) -> Pace:
 
 def member_cost(job: Job, member: Member, pace: Pace) -> Cost:
     # Validation follows each epoch, and the outputs follow the last.
-    share = _epochs(job) * job.split.validation + member.predicted_reports / member.training_reports
-    sizes = member.classes, pace.vocabulary, len(member.reads), _epochs(job), member.training_reports
+    epochs = _epochs(job, member.training_reports)
+    share = epochs * job.split.validation + member.predicted_reports / member.training_reports
+    sizes = member.classes, pace.vocabulary, len(member.reads), epochs, member.training_reports
     scored = member.predicted_reports, share * member.training_tokens
     size = Size(*sizes, member.training_tokens, *scored, pace.train, pace.predict, _operations(job) / pace.train)
     cost = member.learner.cost(job.member_spec(member.method, member.learner, member.heads, {}), size)
@@ -74,11 +77,14 @@ def estimate(job: Job, members: list[Member], pace: Pace) -> Estimate:
     scratch, copies = min(sum(inputs), max(SCRATCH_BYTES, *inputs)), 2 if job.study == "deploy" else 1
     disk = copies * sum(stored) + _outputs_bytes(job, members, pace.vocabulary) + scratch
     memory_bytes = pace.runtime_bytes + max(memory)
-    return Estimate(sum(seconds) / 3600, memory_bytes, disk, max(checkpoints), _epochs(job), pace.device, scratch)
+    epochs = _epochs(job, max((member.training_reports for member in members), default=1))
+    return Estimate(sum(seconds) / 3600, memory_bytes, disk, max(checkpoints), epochs, pace.device, scratch)
 
 
-def _epochs(job: Job) -> int:
-    return min(job.train.max_epochs, _EPOCHS_TO_BEST + job.train.patience)
+def _epochs(job: Job, reports: int) -> int:
+    reach = job.train.learning_rate * math.ceil(reports / job.train.batch)
+    best = max(_FEWEST_EPOCHS, round(_EPOCHS_A_UNIT / reach**_EPOCHS_POWER))
+    return min(job.train.max_epochs, best + job.train.patience)
 
 
 def _operations(job: Job) -> float:

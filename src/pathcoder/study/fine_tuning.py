@@ -12,7 +12,7 @@ def inheriting(job: Job) -> Job:
     spec, plain = SavedModel(job.start_from).spec, Job(study="deploy", corpus=job.start_from)
     if job.methods not in (plain.methods, (spec.method,)):
         raise InputError(f"methods: {job.start_from} is a {spec.method!r} model, and stays one; remove the key")
-    if job.model not in (plain.model, spec.network):
+    if job.model.model_copy(update={"size": "published"}) not in (plain.model, spec.network):
         raise InputError(f"model: the network's shape is that of {job.start_from}; remove the [model] table")
     tasks = tuple(spec.tasks) if job.tasks == plain.tasks else job.tasks
     for task in tasks:

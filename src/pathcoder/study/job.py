@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_serializer, field_validator, model_validator
 
 from pathcoder.corpus.cohort import ChildhoodSettings
 from pathcoder.corpus.labels import CODING_TASKS, REPORTABLE, Task, task_name, with_tasks
@@ -116,6 +116,11 @@ class Job(LearnerTables):
     def _has_absolute_labels(cls, read: ReadSettings) -> ReadSettings:
         """A batch job reads them from another working directory."""
         return read.model_copy(update={"labels": tuple(map(Path.resolve, read.labels))}) if read.labels else read
+
+    @field_serializer("model", "train")
+    def _keeps_unset_keys_open(self, table: Settings) -> dict[str, Any]:
+        """A batch job reads its job from JSON, and must still know what `size` is to choose."""
+        return table.model_dump(exclude_unset=self.model.size == "auto")
 
     def definition(self, name: str) -> Method:
         """The job's own method of this name, or the built-in one, or one member of the learner of this name."""
