@@ -1,6 +1,7 @@
 """NAACCR XML: abstracts, incidence records and ePath exports. `docs/epath.md` says what maps to what."""
 
 import codecs
+import json
 import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
@@ -15,7 +16,7 @@ from pathcoder.ingest.readers.epath import SECTIONS, date_cells, report_text
 from pathcoder.ingest.readers.limits import DEEPEST_XML, LONGEST_REPORT
 from pathcoder.support.errors import InputError
 
-_NAMESPACE = "http://naaccr.org/naaccrxml"
+NAMESPACE = "http://naaccr.org/naaccrxml"
 _LEVELS = ("NaaccrData", "Patient", "Tumor")
 _FIELDS = {
     "report_id": "recordDocumentId",
@@ -30,11 +31,19 @@ _FIELDS = {
 }
 _ABSTRACT_TEXT = "textDxProcPath"
 _COLLECTED, _DIAGNOSED, _BORN = "pathDateSpecCollect1", "dateOfDiagnosis", "dateOfBirth"
+#: Where `predict` puts an id that no standard item holds, and a patient's reports that are no tumour, as a JSON list.
+OWN_IDS = {
+    "report_id": "pathcoderReportId",
+    "patient_id": "pathcoderPatientId",
+    "tumor_id": "pathcoderTumorId",
+    "registry": "pathcoderRegistryId",
+}
+NOT_REPORTABLE_ITEM = "pathcoderNotReportable"
 #: No other item is kept unless it is a task, so names and addresses go nowhere.
 _KEPT = {
     item.casefold(): item
     for item in (*_FIELDS.values(), *(each.item for each in SECTIONS), _ABSTRACT_TEXT, _COLLECTED, _DIAGNOSED, _BORN)
-}
+} | {item.casefold(): item for item in (*OWN_IDS.values(), NOT_REPORTABLE_ITEM)}
 
 #: Bytes in one tag or comment. Expat reads an unfinished one again with every chunk.
 _LONGEST_MARKUP = 1 << 20
@@ -142,7 +151,7 @@ class _Reader:
         if self._depth > DEEPEST_XML:
             self._refuse(f"elements are nested over {DEEPEST_XML} deep, so it is not NAACCR XML; export it again")
         namespace, _, tag = element.rpartition(" ")
-        ours, level = namespace in (_NAMESPACE, ""), len(self._levels)
+        ours, level = namespace in (NAMESPACE, ""), len(self._levels)
         if self._item:
             self._flag(f"item {self._item} has an element inside its text; write the `<` as `&lt;`")
         elif ours and self._depth == level + 1 and (tag,) == _LEVELS[level : level + 1]:
@@ -191,6 +200,19 @@ class _Reader:
         elif self._depth < len(self._levels):
             if len(self._levels) == len(_LEVELS):
                 self._end_tumor()
+            elif listed := self._levels[-1].items.get(NOT_REPORTABLE_ITEM):
+                self._not_reportable(listed)
+            self._levels.pop()
+
+    def _not_reportable(self, listed: str) -> None:
+        """Each is read as a tumour with no codes, so that as a label it gives its report none."""
+        try:
+            reports = [{OWN_IDS[name]: ids[name].strip() for name in ids} for ids in json.loads(listed)]
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            self._refuse(f"item {NOT_REPORTABLE_ITEM} is not as `predict` wrote it; write the file again")
+        for items in reports:
+            self._levels.append(_Level(self._levels[-1].line, items))
+            self._end_tumor()
             self._levels.pop()
 
     def _end_tumor(self) -> None:
@@ -203,8 +225,14 @@ class _Reader:
             entry.extra = {task: items[item] for item in items if (task := self._wanted.task(item))}
 
 
+def _unescaped(text: str) -> str:
+    """In our own items, `_x001B_` stands for a character that XML cannot hold."""
+    return re.sub("_x((?:00|FF)[0-9A-F]{2})_", lambda match: chr(int(match[1], 16)), text)
+
+
 def _entry(place: str, items: Mapping[str, str], problem: str | None) -> Entry:
-    cells = {name: items[item].strip() for name, item in _FIELDS.items() if item in items}
+    cells = {name: _unescaped(items[item]) for name, item in OWN_IDS.items() if item in items}
+    cells |= {name: items[item].strip() for name, item in _FIELDS.items() if item in items}
     date = items.get(_COLLECTED, "").strip() or items.get(_DIAGNOSED, "").strip()
     try:
         derived = date_cells(date, "" if cells.get("age") else items.get(_BORN, "").strip())
