@@ -1,14 +1,13 @@
-"""The `predict` step: files of reports in, a table of codes out, alone or over the ranks of an MPI job."""
+"""The `predict` step: files of reports in, a file of codes out, alone or over the ranks of an MPI job."""
 
-import csv
 import logging
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
 
 from pathcoder.cluster.world import World
 from pathcoder.deploy.card import describe_cutoff
@@ -16,13 +15,14 @@ from pathcoder.deploy.coded import CodedReport
 from pathcoder.deploy.columns import Layout
 from pathcoder.deploy.drift import Watch
 from pathcoder.deploy.model import Model, chunks
+from pathcoder.deploy.output.formats import files_written, writing
+from pathcoder.deploy.output.rows import Columns, WriteRow
 from pathcoder.deploy.screen import ANSWERS, NOT_REPORTABLE
 from pathcoder.deploy.tumors import by_tumor
 from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.reading import reading
 from pathcoder.ingest.report import Report
-from pathcoder.support.escape import spreadsheet_text
-from pathcoder.support.files import atomic_text, require_apart
+from pathcoder.support.files import require_apart
 
 log = logging.getLogger(__name__)
 
@@ -48,22 +48,23 @@ def predict_files(
     """Every rank calls this, and rank 0 writes."""
     first = world.rank == 0
     with ExitStack() as stack:
-        world.together(lambda: require_apart(paths, output))
+        for file in files_written(output):
+            world.together(partial(require_apart, paths, file))
         world.together(lambda: model.require_outside(output))
-        stream = world.together(lambda: stack.enter_context(atomic_text(output)) if first else None)
+        write = world.together(lambda: stack.enter_context(writing(output, _types(layout))) if first else None)
         if first:
             opened = reading(paths, read, title="predict", output=output, uncoded=True)
         else:  # the rejects are rank 0's to list
             opened = reading(paths, read and read.model_copy(update={"skip_bad": False}), uncoded=True)
         cases = _spread(world, model, world.together(lambda: stack.enter_context(opened)), layout.phrases)
-        if stream is None:
+        if write is None:
             for _ in cases:
                 pass
             return None
         _warn_of_model(layout)
         watch = Watch(model.spec.reference)
         cases = map(watch.see, cases)
-        counts = _write(stream, layout, by_tumor(cases) if layout.by == "tumor" else cases)
+        counts = _write(write, layout, by_tumor(cases) if layout.by == "tumor" else cases)
     if uncoded := counts["reason"] - counts["screen", NOT_REPORTABLE]:
         log.warning("%d rows could not be coded; the column 'reason' says why", uncoded)
     if drift := list(watch.differences()):
@@ -94,24 +95,24 @@ def _spread(world: World, model: Model, reports: Iterable[Report], phrases: bool
             yield from map(CodedReport.from_json, coded)
 
 
-def _write(stream: TextIO, layout: Layout, cases: Iterable[CodedReport]) -> Counter[Hashable]:
+def _write(write: WriteRow, layout: Layout, cases: Iterable[CodedReport]) -> Counter[Hashable]:
     """Returns how many rows have each column filled in or true, and how many have each answer of the screen."""
-    writer, header = csv.writer(stream, lineterminator="\n"), layout.header
-    writer.writerow(map(spreadsheet_text, header))
+    header = layout.header
     counts: Counter[Hashable] = Counter()
     for case in cases:
-        writer.writerow(map(_cell, row := layout.row(case)))
+        write(case, row := layout.row(case))
         counts["screen", case.screen] += 1
         counts.update(name for name, cell in zip(header, row, strict=True) if cell)
     return counts
 
 
-def _cell(value: Any) -> Any:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, float):
-        return f"{value:.6f}"
-    return spreadsheet_text(value) if isinstance(value, str) else value
+def _types(layout: Layout) -> Columns:
+    def kind(name: str) -> type:
+        if name in layout.spec.tasks:
+            return str
+        return int if name == "reports" else {"confidence": float, "accepted": bool}.get(name.rpartition("_")[2], str)
+
+    return {name: kind(name) for name in layout.header}
 
 
 def _warn_of_model(layout: Layout) -> None:

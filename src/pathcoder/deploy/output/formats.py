@@ -1,0 +1,37 @@
+"""Choosing the writer by the file's ending."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pathcoder.deploy.output.excel import excel_writer
+from pathcoder.deploy.output.naaccr import dictionary_path, naaccr_writer
+from pathcoder.deploy.output.parquet import parquet_writer
+from pathcoder.deploy.output.rows import Columns, WriteRow
+from pathcoder.deploy.output.text import csv_writer, jsonl_writer
+from pathcoder.support.errors import PathcoderError
+
+_NAACCR = (".xml", ".xml.gz")
+_WRITERS = {
+    (".xlsx",): excel_writer,
+    (".parquet",): parquet_writer,
+    (".jsonl", ".jsonl.gz"): jsonl_writer,
+    _NAACCR: naaccr_writer,
+}
+
+
+def files_written(path: Path) -> list[Path]:
+    return [path, dictionary_path(path)] if path.name.lower().endswith(_NAACCR) else [path]
+
+
+@contextmanager
+def writing(path: Path, columns: Columns) -> Iterator[WriteRow]:
+    """Yield a function that takes a coded report and its row. The file appears if the block succeeds."""
+    writer = next((writer for ends, writer in _WRITERS.items() if path.name.lower().endswith(ends)), csv_writer)
+    try:
+        with writer(path, columns) as write:
+            yield write
+    except (OSError, sqlite3.OperationalError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise PathcoderError(f"{path}: was not written ({cause}); check its disk and TMPDIR, and try again") from None
