@@ -5,19 +5,20 @@ Confidences are not trusted as probabilities. They only put answers in order. A 
 
 import math
 from bisect import bisect_left
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, NonNegativeInt, model_validator
 
+from pathcoder.evaluate.boundary import boundary, error_steps
 from pathcoder.support.arrays import Bools, Floats, Ints, Keys
 from pathcoder.support.settings import Settings
 
 #: The childhood study abstains where an answer is less likely than this to be right.
 PUBLISHED_LEVEL = 0.9
-#: Thresholds on offer: those that accept 1%, 2%, ... 100% of some other sample.
 _STEPS = 100
-_STARTS = 4
+#: A forecast draws this many samples, and adds this many wrong answers to those seen, spread over all confidences.
+_DRAWS, _PRIOR_ERRORS = 400, 1.0
 _BINS, _SMALLEST_BIN = 50, 20
 
 
@@ -40,15 +41,133 @@ class Cutoff(BaseModel):
     cases: int
     accepted: int
     errors: int
-    #: If a guarantee accepts nothing: about how many patients would do, unless no threshold looked accurate enough.
+    #: If a guarantee accepts nothing: about how many patients would do, unless no number is likely to.
     needed: int | None = None
 
     def accepts(self, confidences: Floats | float) -> Bools:
         return accepts(self.threshold, confidences)
 
 
+class Observed(NamedTuple):
+    """What a threshold did on a sample. It is an estimate and no guarantee, and flatters one that the sample chose."""
+
+    threshold: float
+    #: The share of the patients that it accepted.
+    coverage: float
+    #: Among those, with its exact 95% interval.
+    accuracy: float
+    low: float
+    high: float
+
+
+class Forecast(NamedTuple):
+    """For a calibration sample that is yet to be drawn."""
+
+    #: The mean share of answers accepted, where a sample that certifies nothing counts as 0.
+    coverage: float
+    #: That it certifies anything.
+    chance: float
+
+
+class RiskCoverage(BaseModel):
+    """All that a model keeps of a calibration sample: counts of one answer a patient, the strictest threshold first."""
+
+    patients: NonNegativeInt
+    thresholds: list[float]
+    accepted: list[NonNegativeInt]
+    errors: list[NonNegativeInt]
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        counts = zip(self.thresholds, self.errors, self.accepted, strict=True)
+        if not self.thresholds or not all(errors <= accepted <= self.patients for _, errors, accepted in counts):
+            raise ValueError("its counts of patients do not add up")
+        return self
+
+    @classmethod
+    def of(cls, confidences: Floats, right: Bools, patients: Keys, thresholds: list[float] | None = None) -> Self:
+        """By default the thresholds are the best there are: each stops just short of a wrong answer, and then 0."""
+        chosen = one_each(patients)
+        scores = np.asarray(confidences[chosen], np.float64)
+        everyone, wrong = np.sort(scores), np.sort(scores[~right[chosen]])
+        if not thresholds:
+            stops = wrong[wrong >= 0][::-1]
+            stops = np.unique(stops[error_steps(len(stops) - 1)] if len(stops) else stops)
+            stops = stops[stops < everyone.max(initial=0)]
+            thresholds = [*((stops + everyone[np.searchsorted(everyone, stops, "right")]) / 2)[::-1].tolist(), 0.0]
+        accepted, errors = ((len(own) - np.searchsorted(own, thresholds)).tolist() for own in (everyone, wrong))
+        return cls(patients=len(chosen), thresholds=thresholds, accepted=accepted, errors=errors)
+
+    def certified(self, accuracy: float, confidence: float) -> float | None:
+        """The loosest threshold that the sample shows to have this `accuracy`, by the test of `boundary`.
+
+        Patients whom no threshold accepts say nothing about any, so the test is that for a sample of the others.
+        """
+        passes = boundary(self.accepted[-1], accuracy, confidence).passes(*np.array([self.accepted, self.errors]))
+        return self.thresholds[np.flatnonzero(passes)[-1]] if passes.any() else None
+
+    def cutoff(self, accuracy: float, confidence: float) -> Cutoff:
+        """The guarantee. It holds for an `accuracy` that was chosen without regard to this sample."""
+        threshold = self.certified(accuracy, confidence)
+        accepted, errors = self._counts(threshold)
+        needed = self._needed(accuracy, confidence) if threshold is None else None
+        return Cutoff(
+            threshold=threshold, rule="guarantee", cases=self.patients, accepted=accepted, errors=errors, needed=needed
+        )
+
+    def observed(self, threshold: float | None) -> Observed | None:
+        """At the loosest of `thresholds` that is no looser than this one. None if that accepts nobody."""
+        from scipy.special import bdtri  # slow to import, and reading a job needs only the settings
+
+        accepted, errors = self._counts(threshold)
+        if threshold is None or not accepted:
+            return None
+        low = 1 - float(bdtri(errors, accepted, 0.025)) if errors < accepted else 0.0
+        high = 1 - float(bdtri(errors - 1, accepted, 0.975)) if errors else 1.0
+        used = min(own for own in self.thresholds if own >= threshold)
+        return Observed(used, accepted / self.patients, 1 - errors / accepted, low, high)
+
+    def in_hindsight(self, accuracy: float) -> Observed | None:
+        """The loosest threshold that had this accuracy on the sample. New answers will often fall short of it."""
+        counts = zip(self.thresholds, self.accepted, self.errors, strict=True)
+        enough = (own for own, accepted, errors in counts if errors <= (1 - accuracy) * accepted + 1e-9)
+        return self.observed(min(enough, default=None))
+
+    def forecast(self, patients: int, accuracy: float, confidence: float) -> Forecast:
+        """What a sample of this many patients would certify.
+
+        Taking the counts as the truth would read a lucky run as a flawless one. So each simulated sample has its own
+        rates of right and wrong answers for each hundredth of the confidences, drawn from their Dirichlet posterior.
+        """
+        if not (usable := self.accepted[-1]):
+            return Forecast(0.0, 0.0)
+        random, size = np.random.default_rng(0), patients * usable // self.patients
+        # Between two thresholds, the errors are taken to come first.
+        accepted, errors = np.array([[0, *self.accepted], [0, *self.errors]])
+        corners = np.c_[accepted[:-1] + np.diff(errors), accepted[1:]].ravel(), np.repeat(errors[1:], 2)
+        wrong = np.diff(np.interp(np.linspace(0, usable, _STEPS + 1), *(np.r_[0, own] for own in corners)))
+        seen = np.r_[wrong + _PRIOR_ERRORS / _STEPS, np.maximum(usable / _STEPS - wrong, 1e-9)]
+        drawn = random.multinomial(size, random.dirichlet(seen, _DRAWS)).reshape(_DRAWS, 2, _STEPS).cumsum(axis=2)
+        passes = boundary(size, accuracy, confidence).passes(drawn.sum(axis=1), drawn[:, 0])
+        coverage = (passes * drawn.sum(axis=1)).max(axis=1).mean() / max(patients, 1)
+        return Forecast(float(coverage), float(passes.any(axis=1).mean()))
+
+    def _counts(self, threshold: float | None) -> tuple[int, int]:
+        stricter = int(accepts(threshold, np.array(self.thresholds)).sum())
+        return (self.accepted[stricter - 1], self.errors[stricter - 1]) if stricter else (0, 0)
+
+    def _needed(self, accuracy: float, confidence: float) -> int | None:
+        """The size at which a sample is likelier than not to certify something."""
+        fewest = fewest_cases(accuracy, confidence)
+        if self.patients < fewest and self.accepted[-1] - self.errors[-1] == self.patients:
+            return fewest
+        sizes = [size for step in range(33) if (size := round(fewest * 2 ** (step / 4))) > self.patients]
+        first = bisect_left(sizes, True, key=lambda size: self.forecast(size, accuracy, confidence).chance > 0.5)
+        return sizes[first] if first < len(sizes) else None
+
+
 def candidate_thresholds(confidences: Floats) -> list[float]:
-    """What `guarantee` may choose from, the strictest first. They must come from rows other than its own."""
+    """Thresholds that accept 1%, 2%, ... 100% of these confidences."""
     strict = np.quantile(confidences, np.arange(_STEPS - 1, 0, -1) / _STEPS) if len(confidences) else ()
     return [*(max(float(threshold), 0.0) for threshold in strict), 0.0]
 
@@ -61,22 +180,8 @@ def fewest_cases(accuracy: float, confidence: float) -> int:
 def guarantee(
     confidences: Floats, right: Bools, patients: Keys, candidates: list[float], accuracy: float, confidence: float
 ) -> Cutoff:
-    """The loosest of `candidates` that one random answer from each patient shows to have this `accuracy`.
-
-    Each candidate gets an exact binomial test of "those that it accepts are right less often". They are tested from
-    the strictest on, in Wiens's fallback procedure: a test that passes hands its share of the risk to the next, and
-    one that fails forfeits it. So the chance that any bad threshold passes is at most `1 - confidence`, however the
-    tests depend on each other, and whether or not accuracy falls with the threshold.
-    """
-    chosen = _one_each(patients)
-    confidences, right = confidences[chosen], right[chosen]
-    accepted, errors = (
-        len(scores) - np.searchsorted(np.sort(scores), candidates) for scores in (confidences, confidences[~right])
-    )
-    loosest = _loosest_pass(accepted, errors, len(chosen), accuracy, confidence)
-    threshold = None if loosest is None else candidates[loosest]
-    needed = _needed(accepted, errors, len(chosen), accuracy, confidence) if threshold is None else None
-    return _cutoff(threshold, "guarantee", confidences, right).model_copy(update={"needed": needed})
+    """The loosest of `candidates` that one random answer from each patient shows to have this `accuracy`."""
+    return RiskCoverage.of(confidences, right, patients, candidates).cutoff(accuracy, confidence)
 
 
 def bayes_cutoff(confidences: Floats, right: Bools) -> Cutoff:
@@ -95,60 +200,17 @@ def bayes_cutoff(confidences: Floats, right: Bools) -> Cutoff:
         sizes = np.bincount(places)
         posterior = isotonic_regression(np.bincount(places, outcomes) / sizes, sample_weight=sizes.astype(float))
         threshold = next((float(edge) for edge in edges[posterior >= PUBLISHED_LEVEL - 1e-9]), None)
-    return _cutoff(threshold, "bayes", confidences, right)
+    kept = accepts(threshold, confidences)
+    return Cutoff(
+        threshold=threshold, rule="bayes", cases=len(kept), accepted=int(kept.sum()), errors=int((kept & ~right).sum())
+    )
 
 
-def _one_each(patients: Keys) -> Ints:
+def one_each(patients: Keys) -> Ints:
     """A patient's reports are alike, so only one of them is an independent draw."""
     order = np.random.default_rng(0).permutation(len(patients))
     return order[np.unique(patients[order], return_index=True)[1]]
 
 
-def _loosest_pass(accepted: Ints, errors: Ints, patients: int, accuracy: float, confidence: float) -> int | None:
-    """The fallback procedure, on each candidate's counts."""
-    from scipy.special import bdtr  # slow to import, and reading a job needs only the settings
-
-    chances, risks = bdtr(errors, accepted, 1 - accuracy), _risks(len(accepted), patients, accuracy, confidence)
-    loosest, risk = None, 0.0
-    for candidate, (chance, more) in enumerate(zip(chances, risks, strict=True)):
-        risk += more
-        loosest, risk = (candidate, risk) if 0 < risk >= chance else (loosest, 0.0)
-    return loosest
-
-
-def _risks(candidates: int, patients: int, accuracy: float, confidence: float) -> Floats:
-    """The risk that enters at each candidate. It must not depend on the sample, other than on its size.
-
-    A strict threshold that accepts too few patients cannot pass. So equal parts enter at a few places, from the
-    first at which a pass is within reach.
-    """
-    part = (1 - confidence) / _STARTS
-    first = np.clip(1.5 * fewest_cases(accuracy, 1 - part) / max(patients, 1), 0.05, 1)
-    coverages = np.geomspace(first, 1, _STARTS, endpoint=False)
-    return np.bincount(np.ceil(coverages * candidates).astype(int) - 1, minlength=candidates) * part
-
-
-def _needed(accepted: Ints, errors: Ints, patients: int, accuracy: float, confidence: float) -> int | None:
-    """The size at which some threshold would pass, if its coverage and accuracy stayed as they are."""
-    fewest = fewest_cases(accuracy, confidence)
-    if patients < fewest and not errors[-1]:
-        return fewest
-
-    def is_enough(size: int) -> bool:
-        scaled = np.floor(accepted * size / patients).astype(int), np.ceil(errors * size / patients).astype(int)
-        return _loosest_pass(*scaled, size, accuracy, confidence) is not None
-
-    sizes: list[int] = np.geomspace(max(patients + 1, fewest), 1000 * max(patients, fewest), 256).astype(int).tolist()
-    first = bisect_left(sizes, True, key=is_enough)
-    return sizes[first] if first < len(sizes) else None
-
-
 def accepts(threshold: float | None, confidences: Floats | float) -> Bools:
     return np.asarray(confidences, np.float64) >= (math.inf if threshold is None else threshold)
-
-
-def _cutoff(threshold: float | None, rule: Literal["guarantee", "bayes"], confidences: Floats, right: Bools) -> Cutoff:
-    kept = accepts(threshold, confidences)
-    return Cutoff(
-        threshold=threshold, rule=rule, cases=len(kept), accepted=int(kept.sum()), errors=int((kept & ~right).sum())
-    )

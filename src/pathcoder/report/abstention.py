@@ -7,7 +7,7 @@ from typing import NamedTuple
 import h5py
 import numpy as np
 
-from pathcoder.evaluate.abstention import PUBLISHED_LEVEL, accepts, bayes_cutoff, candidate_thresholds, guarantee
+from pathcoder.evaluate.abstention import PUBLISHED_LEVEL, RiskCoverage, accepts, bayes_cutoff
 from pathcoder.evaluate.acceptance import Acceptance
 from pathcoder.evaluate.intervals import Estimate
 from pathcoder.evaluate.tally import Tally
@@ -33,6 +33,9 @@ class _Answers(NamedTuple):
 
     def where(self, chosen: Bools) -> "_Answers":
         return _Answers._make(column[chosen] for column in self)
+
+    def risk_coverage(self) -> RiskCoverage:
+        return RiskCoverage.of(self.confidence, self.right, self.patients)
 
 
 class Recalibration(NamedTuple):
@@ -71,14 +74,11 @@ class AbstentionMeter:
         if "confidence" not in file["validation"]:
             return
         abstain, validation = self._job.abstain, _read(file, "validation")
-        candidates = candidate_thresholds(validation.confidence)
         thresholds = {"none": 0.0, "bayes": bayes_cutoff(validation.confidence, validation.right).threshold}
         thresholds["softmax"] = PUBLISHED_LEVEL
         if abstain.accuracy:
             own = _read(file, "calibration")
-            cutoff = guarantee(
-                own.confidence, own.right, own.patients, candidates, abstain.accuracy, abstain.confidence
-            )
+            cutoff = own.risk_coverage().cutoff(abstain.accuracy, abstain.confidence)
             thresholds["guarantee"] = cutoff.threshold
             if cutoff.threshold is None:
                 self._found.uncertified[fold] = cutoff.needed
@@ -96,16 +96,17 @@ class AbstentionMeter:
                     if kind == "all":
                         self._accepted[split, rule].append(own.where(accepted))
             if split == "ood":
-                self._recalibrate(fold, answers, candidates)
+                self._recalibrate(fold, answers)
 
-    def _recalibrate(self, fold: str, answers: _Answers, candidates: list[float]) -> None:
+    def _recalibrate(self, fold: str, answers: _Answers) -> None:
         """What `calibrate` would do with half of the held-out patients, scored on the other half."""
         chosen = answers.patients >> np.uint64(32) & np.uint64(1) == 0
         sample, rest, abstain = answers.where(chosen), answers.where(~chosen), self._job.abstain
+        counts = sample.risk_coverage()
         for target in sorted({*_TARGETS, abstain.accuracy or _TARGETS[0]}):
-            cutoff = guarantee(sample.confidence, sample.right, sample.patients, candidates, target, abstain.confidence)
-            acceptance = Acceptance.of(cutoff.accepts(rest.confidence), rest.right, rest.patients)
-            self._found.recalibrations[target][fold] = Recalibration(cutoff.cases, acceptance)
+            accepted = accepts(counts.certified(target, abstain.confidence), rest.confidence)
+            acceptance = Acceptance.of(accepted, rest.right, rest.patients)
+            self._found.recalibrations[target][fold] = Recalibration(counts.patients, acceptance)
 
     def finish(self, labels: list[str]) -> Abstention:
         for key, folds in self._accepted.items():
