@@ -9,6 +9,7 @@ from pathcoder.corpus.labels import CODING_TASKS, Task
 from pathcoder.corpus.task_data import union
 from pathcoder.ingest.term_lists import terms_for
 from pathcoder.learners.blend.belief import Belief, stored_weights
+from pathcoder.learners.blend.confidence import STARTING_WEIGHTS
 from pathcoder.learners.blend.features import ClassScores, TaskScores
 from pathcoder.learners.blend.habits import Habits
 from pathcoder.learners.blend.model import MOST_VALIDATION, Blend, BlendSettings, Inputs
@@ -117,6 +118,9 @@ class BlendLearner(Learner[BlendSettings]):
             blends[task] = Blend.fit(
                 settings, data.labels, training, inputs, evidence, others, earlier.get(task), beliefs.get(task)
             )
+            if task in beliefs and task in STARTING_WEIGHTS:
+                start = (earlier[task].confidence if task in earlier else None) or STARTING_WEIGHTS[task]
+                blends[task] = blends[task].with_confidence(start, data.labels, inputs)
             context.pause()
         return BlendPredictor(blends, reader)
 

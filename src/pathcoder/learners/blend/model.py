@@ -4,16 +4,17 @@ A code's logit is a weighted sum of features, with the same weights for every co
 reports fit them, and what they show about common codes carries over to codes with few reports or none.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import AliasChoices, Field, PositiveFloat
 
-from pathcoder.corpus.store import Column, classes_of, labelled
+from pathcoder.corpus.store import MISSING, Column, classes_of, labelled
 from pathcoder.learners.blend.belief import Belief
 from pathcoder.learners.blend.conditional_logit import Choices, fit_weights, shortlist
+from pathcoder.learners.blend.confidence import FirstCodes, fitted
 from pathcoder.learners.blend.features import Candidates, TaskScores, partner_features
 from pathcoder.learners.blend.habits import Habits
 from pathcoder.learners.blend.starting_weights import FIRM, STATED, Start, starting_weights
@@ -97,6 +98,8 @@ class Blend:
     weights: dict[str, float]
     #: If it reads what reports state.
     belief: Belief | None = None
+    #: By sign, the weights that correct its first code's probability. It needs a `belief`.
+    confidence: dict[str, float] = field(default_factory=dict)
 
     @property
     def codes(self) -> list[str]:
@@ -151,20 +154,38 @@ class Blend:
         choices = self._choices(validation, truth)
         if choices is None:
             return self
-        fitted = fit_weights(
+        weights = fit_weights(
             choices, np.array(list(defaults.values())), settings.penalty or max(penalty, STATED if belief else 0)
         )
-        return replace(self, weights=dict(zip(defaults, fitted.tolist(), strict=True)))
+        return replace(self, weights=dict(zip(defaults, weights.tolist(), strict=True)))
+
+    def with_confidence(self, start: dict[str, float], labels: Column, validation: Inputs) -> Self:
+        """Fit the correction of its first code's probability. A label that it cannot give counts as an error."""
+        usable, parts = np.flatnonzero(labels.codes[validation.rows] != MISSING), []
+        for block in blocks(len(usable)):
+            answers = self.first_codes(some := validation.take(usable[block]))
+            right = answers.probabilities.argmax(axis=1) == labelled(labels, some.rows, self.codes)
+            parts.append(answers.choices(list(start), right))
+        return replace(self, confidence=fitted(start, parts))
 
     def log_probabilities(self, inputs: Inputs) -> Floats:
         """[rows, codes]. No report's result depends on the others."""
         result = np.empty((len(inputs.rows), len(self.codes)), np.float32)
         for block in blocks(len(inputs.rows)):
-            scores = self.by_models(some := inputs.take(block))
-            if self.belief and some.stated:
-                scores = np.log(self.belief.mixed(some.stated, np.exp(scores)) + 1e-30)
-            result[block] = scores
+            some = inputs.take(block)
+            if not (self.belief and some.stated):
+                result[block] = self.by_models(some)
+            elif self.confidence:
+                result[block] = np.log(self.first_codes(some).corrected(self.confidence) + 1e-30)
+            else:
+                result[block] = np.log(self.belief.mixed(some.stated, np.exp(self.by_models(some))) + 1e-30)
         return result
+
+    def first_codes(self, inputs: Inputs) -> FirstCodes:
+        if not (self.belief and inputs.stated):
+            raise ValueError("only a blend that reads what reports state can correct its confidence")
+        by_members = self.own.pool(inputs.own).probabilities
+        return FirstCodes.of(self.belief, inputs.stated, np.exp(self.by_models(inputs)), by_members)
 
     def by_models(self, inputs: Inputs) -> Floats:
         """Log-probabilities of `own.codes`, before the report's own words have their share."""
@@ -188,6 +209,7 @@ class Blend:
             "pairs": self.pairs,
             "features": list(self.weights),
             "weights": np.array(list(self.weights.values())),
+            **({"confidence": self.confidence} if self.confidence else {}),
             **{f"belief_{key}": value for key, value in (self.belief.state() if self.belief else {}).items()},
             **{f"terms_{key}": value for key, value in terms.items()},
         }
@@ -206,6 +228,7 @@ class Blend:
             state["pairs"],
             dict(zip(state["features"], state["weights"].tolist(), strict=True)),
             Belief.from_state(belief, list(state["codes"])) if belief else None,
+            state.get("confidence", {}),
         )
 
     def _logits(self, features: dict[str, Floats]) -> Floats:

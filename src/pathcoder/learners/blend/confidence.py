@@ -1,0 +1,82 @@
+"""Correcting the probability of a blend's first code, so that it better tells right answers from wrong ones.
+
+A blend's weights are fitted to choose the code, and it is too sure where only the report's words give it, or where the
+report also names a more specific one. The correction adds a weighted sum of such signs to the first code's log odds.
+The codes keep their order.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pathcoder.learners.blend.belief import Belief
+from pathcoder.learners.blend.conditional_logit import Choices, fit_weights
+from pathcoder.support.arrays import Bools, Floats, positions
+from pathcoder.text.diagnosis.stated import Stated
+
+#: By task, from `benchmarks/confidence.py`. The site gains nothing from a correction, and has none.
+STARTING_WEIGHTS = {"histology": {"always": 0.3, "blend": -0.4, "models": 0.1, "members": 0.1, "narrower": -1.1}}
+#: The precision of the prior around the starting weights.
+PENALTY = 30.0
+
+
+class FirstCodes(NamedTuple):
+    """A blend's answers for some reports, with the signs of whether each one's first code is right."""
+
+    #: [reports, codes]
+    probabilities: Floats
+    signs: dict[str, Floats]
+
+    @classmethod
+    def of(cls, belief: Belief, stated: Stated, by_models: Floats, by_members: Floats) -> Self:
+        """Both are probabilities of `belief.habits.codes`: the weighted features', and the members' plain consensus."""
+        probabilities = belief.mixed(stated, by_models)
+        first = probabilities.argmax(axis=1)
+        is_first = positions(belief.habits.codes, belief.codes) == first[:, None]
+        named = positions(belief.codes, stated.codes)[first]
+        narrower = stated.strength * stated.narrows[named] * (np.arange(len(stated.codes)) != named[:, None])
+        signs = {
+            "always": np.ones(len(first)),
+            "blend": _log_odds(probabilities, _is_first(probabilities), 1e-5),
+            "models": _log_odds(by_models, is_first, 1e-5),
+            "members": _log_odds(by_members, is_first, 1e-5),
+            "narrower": np.minimum(narrower.max(axis=1), 1) * (named >= 0),
+        }
+        # A brief report that plainly names its code is left alone. The models and validation reports know few such.
+        plain = np.minimum(2 * stated.plainness[np.arange(len(first)), named], 1) * (named >= 0)
+        usual = 1 - plain * np.clip(2 - stated.lengths / belief.shortest, 0, 1)
+        return cls(probabilities, {name: values * usual for name, values in signs.items()})
+
+    def corrected(self, weights: dict[str, float]) -> Floats:
+        """The other codes share what is left as they did before. None of them overtakes the first."""
+        is_first = _is_first(self.probabilities)
+        others = self.probabilities * ~is_first
+        others /= others.sum(axis=1, keepdims=True) + 1e-30
+        change = sum(weight * self.signs[name] for name, weight in weights.items())
+        odds = np.maximum(np.exp(_log_odds(self.probabilities, is_first) + change), 1.001 * others.max(axis=1))
+        corrected: Floats = np.where(is_first, odds[:, None], others) / (1 + odds[:, None])
+        return corrected
+
+    def choices(self, names: list[str], right: Bools) -> Choices:
+        """For `fitted`: each report chooses between its first code and all the others."""
+        signs = np.stack([self.signs[name] for name in names], axis=1)
+        offsets = _log_odds(self.probabilities, _is_first(self.probabilities), 1e-5)
+        return Choices(np.stack([0 * signs, signs], 1), np.stack([0 * offsets, offsets], 1), right.astype(np.int64))
+
+
+def fitted(start: dict[str, float], parts: list[Choices], penalty: float = PENALTY) -> dict[str, float]:
+    """Logistic regression of right against wrong, which few reports cannot move far from `start`."""
+    if not parts:
+        return start
+    choices = Choices(*map(np.concatenate, zip(*parts, strict=True)))
+    return dict(zip(start, fit_weights(choices, np.array(list(start.values())), penalty).tolist(), strict=True))
+
+
+def _is_first(probabilities: Floats) -> Bools:
+    is_first: Bools = np.arange(probabilities.shape[1]) == probabilities.argmax(axis=1)[:, None]
+    return is_first
+
+
+def _log_odds(probabilities: Floats, chosen: Bools, floor: float = 1e-30) -> Floats:
+    odds: Floats = ((probabilities * chosen).sum(axis=1) + floor) / ((probabilities * ~chosen).sum(axis=1) + floor)
+    return np.log(odds)
