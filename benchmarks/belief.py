@@ -32,9 +32,9 @@ NETWORK = {"model": {"embedding": 64, "filters": 64}, "train": {"batch": 64, "le
 TASKS = {"histology": "histology", "subsite": "site"}
 #: Set by hand. The training reports that state a left-out histology were all coded otherwise, so a fit would learn to
 #: overrule a registry's habits.
-FIXED = {"histology": ["habit", "entrenched", "synonym"], "subsite": ["entrenched", "synonym"]}
-#: What a report of a left-out class weighs, before the root of its class's size divides it, and what a short one does.
-LEFT_OUT, BRIEF, PENALTY = 1.7, 0.2, 3.0
+FIXED = ["entrenched", "synonym"]
+#: What a report of a left-out class, or a short one, weighs. More gets more of those right, and lowers macro F1.
+OTHERS, PENALTY = 0.2, 3.0
 
 
 class Answers(NamedTuple):
@@ -55,10 +55,7 @@ class Answers(NamedTuple):
     def weights(self) -> Floats:
         """A held-out report weighs more if few state its code, since macro F1 counts each code once."""
         stated = self.by_words.argmax(axis=1)
-        if self.kind == "held out":
-            return 0.5 + 2 / np.bincount(stated)[stated]
-        sizes = np.bincount(self.truth + 1)[self.truth + 1]
-        return LEFT_OUT / np.sqrt(sizes) if self.kind == "left out" else np.full(len(sizes), BRIEF)
+        return 0.5 + 2 / np.bincount(stated)[stated] if self.kind == "held out" else np.full(len(stated), OTHERS)
 
 
 def answers(run: Path, fold: str, tables: dict[str, pd.DataFrame]) -> Iterator[tuple[str, Answers]]:
@@ -136,7 +133,7 @@ def main(source: Path, out: Path) -> None:
     found = [pair for run, fold, tables in asked for pair in answers(run, fold, tables | {"short": short})]
     for task in TASKS:
         own, stored = [it for name, it in found if name == task], pd.Series(stored_weights(task))
-        fitted = fit(own, stored, FIXED[task])
+        fitted = fit(own, stored, FIXED)
         print(f"{task}\n  stored: {describe(own, stored)}\n  fitted: {describe(own, fitted)}\n  {fitted.to_dict()}")
 
 

@@ -1,6 +1,7 @@
 """Finding the names of histologies or sites in reports, and how each report speaks of them."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -68,13 +69,15 @@ class NameFinder:
         scanned = Tokenizer().scan([_NOTE.sub(" ", name) for name in names])
         words, breaks = scanned.spelt.tobytes().decode().split(" ")[:-1], scanned.breaks.tolist()
         spans = list(pairwise([0, *np.cumsum(scanned.counts).tolist()]))
-        known = {_root(word) for word in set(words)}
+        known = Counter[str]()
+        for word, count in Counter(words).items():
+            known[_root(word)] += count
         for start, end in spans:
-            known |= {_root(a + b) for a, b in pairwise(words[start:end]) if spelling.PREFIX.fullmatch(a)}
+            known.update(_root(a + b) for a, b in pairwise(words[start:end]) if spelling.PREFIX.fullmatch(a))
         self._roots = {root: number for number, root in enumerate(sorted(known))}
         self._prefixes = {root[:size] for root in known for size in range(3, len(root))}
         self._similar: dict[str, list[str]] = {}  # a slip spares one end or the other
-        for root in self._roots:
+        for root, _ in known.most_common():  # of two that are as near, the commoner is meant
             for end_of_root in _ends(root) if root.isalpha() else ():
                 self._similar.setdefault(end_of_root, []).append(root)
         self._word, self._compound = lru_cache(_REMEMBERED)(self._read), lru_cache(_REMEMBERED)(self._join)

@@ -15,32 +15,25 @@ from pathcoder.learners.blend.habits import Habits
 from pathcoder.support.arrays import Floats, State, positions
 from pathcoder.text.diagnosis.stated import Stated
 
-#: For histology, for the site and the side, and for behavior. The last are set by hand: nearly all the real reports
-#: that there are to fit them on are malignant.
+#: Behavior's are set by hand: nearly all the real reports that there are to fit them on are malignant.
 _WEIGHTS = {
-    "always": (-0.8, -1.1, 2.0),
-    "plain": (1.4, 0.9, 1.5),
-    "share": (0.5, 0.7, 1.0),
-    "brief": (2.5, 3.7, 2.5),
-    "trained": (0.0, -0.3, -0.5),
-    "outvoted": (-1.0, -0.4, -0.5),
-    "habit": (0.0, -0.6, -0.5),
-    "entrenched": (-2.0, 0.0, 0.0),
-    "synonym": (-5.0, 0.0, 0.0),
-    "other_named": (-1.0, -0.2, -3.0),
-    "other_absent": (1.3, 0.6, 0.0),
-    "other_apart": (1.2, 0.5, 0.0),
-    "other_sure": (0.5, -1.1, 0.0),
-    "other_family": (-0.5, -0.3, 0.0),
-    "broader": (-0.3, -0.5, 0.0),
-    "narrower": (1.1, -0.4, 0.0),
+    "histology": {"always": 0.2, "plain": 1.3, "repeated": 0.3, "rivals": -0.4, "brief": 2.3, "trained": 0.2}
+    | {"general": 1.2, "breadth": -0.7, "vague": -1.3, "overruled": -1.0, "entrenched": -2.0, "synonym": -5.0}
+    | {"other_absent": 1.4, "other_apart": 1.4, "other_sure": 0.9, "other_repeated": -0.9, "other_common": -1.1}
+    | {"narrower": 1.7},
+    "site": {"always": -1.1, "plain": 0.9, "share": 0.7, "brief": 3.7, "trained": -0.3, "outvoted": -0.4, "habit": -0.6}
+    | {"other_named": -0.2, "other_absent": 0.6, "other_apart": 0.5, "other_sure": -1.1, "other_family": -0.3}
+    | {"broader": -0.5, "narrower": -0.4},
+    "behavior": {"always": 2.0, "plain": 1.5, "share": 1.0, "brief": 2.5, "trained": -0.5, "outvoted": -0.5}
+    | {"habit": -0.5, "other_named": -3.0},
 }
 #: The words are never taken to be surer than about 98%.
 _SUREST = 4.0
 
 
 def stored_weights(task: str) -> dict[str, float]:
-    return {sign: weights[{"histology": 0, "behavior": 2}.get(task, 1)] for sign, weights in _WEIGHTS.items()}
+    """The side has those of the site."""
+    return dict(_WEIGHTS.get(task, _WEIGHTS["site"]))
 
 
 @dataclass(frozen=True)
@@ -85,17 +78,26 @@ class Belief:
         kin = np.array([code[:3] for code in habits.codes]) == np.array([stated.codes[i][:3] for i in best])[:, None]
         # The training reports that have the code, and those that state it and have the models' answer instead.
         trained, otherwise = is_best @ habits.reports, (others * habits.pairs[best]).sum(axis=1)
+        narrowings = stated.narrows[best].sum(axis=1)
         return {
             "always": np.ones(len(rows)),
             "plain": np.log(stated.plainness[rows, best] + 0.02),
             "share": stated.shares[rows, best],
+            "repeated": np.log(stated.total[rows, best] + 0.1),
+            "rivals": np.log1p((stated.strength > 0.3).sum(axis=1)),
+            "general": np.minimum(narrowings, 1),
+            "breadth": np.log1p(narrowings) / 3,
+            "vague": np.less_equal(stated.codes, "8010")[best].astype(float),  # as "tumor" or "carcinoma"
             "brief": np.clip(np.log(self.shortest / np.maximum(stated.lengths, 1)), 0, 1.5),
             "trained": np.log1p(trained),
             "outvoted": np.log1p(otherwise) * (trained > 0),
+            "overruled": np.log1p((habits.pairs[best] * ~is_best).sum(axis=1)) * (trained > 0),
             "habit": np.log(np.maximum(otherwise / 3, 1)),
             "entrenched": np.log(np.maximum(otherwise / 30, 1)),
             "synonym": (others * np.maximum(2 * habits.pairs[best] / (habits.reports + 3) - 1, 0)).sum(axis=1),
             "other_named": (others * np.minimum(strength, 1)).sum(axis=1),
+            "other_repeated": (others * np.log1p(habits.own(stated.total))).sum(axis=1),
+            "other_common": others @ np.log1p(np.minimum(habits.reports, 1000)) / 5,
             "other_absent": (others * absent).sum(axis=1),
             "other_apart": (others * absent * ~(kin | broader | narrower)).sum(axis=1),
             "other_sure": (others**2).sum(axis=1),

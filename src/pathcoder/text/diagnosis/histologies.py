@@ -20,7 +20,7 @@ class Histologies:
         places = {entity: place for place, entity in enumerate(entities)}
         #: Each name's entity, and how far it is trusted: a scan's noise can spell "CLL".
         self.named = np.array([places[entity] for _, entity in names.histologies])
-        self.trust = np.array([0.6 if len(name) <= 4 else 1 for name, _ in names.histologies])
+        self.trust = np.array([0.45 if len(name) <= 4 else 1 for name, _ in names.histologies])
         #: Each entity's.
         self.histology = positions((entity.histology for entity in entities), self.codes)
         self.behavior = positions((entity.behavior for entity in entities), BEHAVIORS)

@@ -81,11 +81,12 @@ class DiagnosisReader:
 
     def _at_its_site(self, text: Statements, named: Mentions, weights: Floats, places: Floats) -> Floats:
         """Where one name has several meanings, the one that suits the report's site counts."""
-        entity, places = self._histologies.named[named.name], places / np.maximum(places.max(1, keepdims=True), 1e-9)
+        entity, plainest = self._histologies.named[named.name], places.max(axis=1, keepdims=True)
+        places = places / np.maximum(plainest, 1e-9)
         places = np.maximum(places, self._sites.of_organ(places) / 2)
         suits = np.minimum(2 * (places[named.report] * self._sites.usual[entity]).max(axis=1, initial=0), 1)
-        fit = np.where(np.take(places.max(axis=1), named.report) > 0, 0.6 + 0.4 * suits, 0.9)
-        weights = weights * np.where(self._sites.anywhere[entity], 0.95, fit)
+        fit = np.where(plainest[named.report, 0] > 0, 0.6 + 0.4 * suits, 0.9)
+        weights = weights * np.where(np.take(self._sites.anywhere, entity), 0.95, fit)
         first, last = text.span(named)
         span, best = np.unique(first * len(text.statement) + last, return_inverse=True)[1], np.zeros(len(weights))
         np.maximum.at(best, span, weights)
