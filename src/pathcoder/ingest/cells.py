@@ -1,7 +1,7 @@
 """From a row's cells to a `Report`."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
@@ -31,6 +31,9 @@ _LONGEST_ID = 200
 #: Excel cuts a cell off here.
 _LONGEST_IN_EXCEL = 32_767
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d", re.IGNORECASE)
+_SEX = re.compile(
+    r"(?P<male>(?:0?1\W+)?(?:m|male|man)|0?1(?:[.,]0+)?)|(?P<female>(?:0?2\W+)?(?:f|female|woman)|0?2(?:[.,]0+)?)", re.I
+)
 _AS_TEXT = "format the column as text, and export it from its source again"
 
 
@@ -91,6 +94,23 @@ def parse_age(cell: str) -> int | None:
         if int(match[1]) <= 120:
             return int(match[1])
     raise ValueError("is not an age; write years from 0 to 120, or 999 for unknown")
+
+
+@lru_cache(1 << 8)
+def parse_sex(cell: str) -> str | None:
+    """`female` or `male`, from a word, its initial or NAACCR's digit. Anything else is missing."""
+    match = _SEX.fullmatch(cell.strip())
+    return match.lastgroup if match else None
+
+
+def add_demographics(report: Report, cells: Iterable[tuple[str, str]]) -> None:
+    """Fill in an `age` or a `sex` that is missing, from the first of its cells that can be read."""
+    for name, cell in cells:
+        if name == "sex":
+            report.sex = report.sex or parse_sex(cell)
+        elif report.age is None:
+            with suppress(ValueError):
+                report.age = parse_age(cell.strip())
 
 
 def class_of(cell: str) -> str:

@@ -20,6 +20,8 @@ _HEADERS = {
     "laterality": (),
 }
 FIELDS = tuple(_HEADERS)
+#: By `header_key`, the best first. Such a column stays a further one, so that it can be a task.
+SEX_HEADERS = ("sexassignedatbirth", "sexatbirth", "birthsex", "sex", "patientsex", "gender", "patientgender")
 _LONGEST_HEADER = 80
 
 
@@ -37,12 +39,19 @@ def field_of(header: str) -> str | None:
     return _FIELDS.get(header_key(header))
 
 
+def sex_headers(names: Collection[str]) -> list[str]:
+    """Those that head the patient's sex, the best first."""
+    return [name for key in SEX_HEADERS for name in names if header_key(name) == key]
+
+
 @dataclasses.dataclass(frozen=True)
 class Columns:
     """The position of each standard field, and of each further column that has a name."""
 
     standard: dict[str, int]
     further: dict[str, int]
+    #: Every column of an `age` or a `sex`, whether it is wanted or not.
+    demographics: list[tuple[str, int]]
 
 
 class ChosenHeaders:
@@ -124,10 +133,12 @@ class Wanted:
         if problem := self.lacking(names):
             raise ValueError(problem)
         self.chosen.see(names)
-        columns = Columns({}, {})
+        columns = Columns({}, {}, [("sex", names.index(name)) for name in sex_headers(names)])
         for column, (name, fields) in enumerate(zip(names, self.chosen.fields(names), strict=True)):
             if fields is None or not name:
                 continue
+            if "age" in fields:
+                columns.demographics.append(("age", column))
             if not fields and not self.reads(name):
                 self.unread[name] = None
             for key in filter(self.reads, fields or [self.task(name) or name]):

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 #: The labels' values replace a report's own.
 CODES = ("site", "histology", "behavior", "laterality")
 #: These only fill a gap.
-_FILLED = ("registry", "patient_id", "tumor_id", "date", "age")
+_FILLED = ("registry", "patient_id", "tumor_id", "date", "age", "sex")
 _UNUSED = -1
 #: Where a row keeps its codes, beside its tasks' classes. No header has this key.
 _CODES = ""
@@ -73,6 +73,7 @@ class _Label(NamedTuple):
     codes: str | None
     date: str | None
     age: int | None
+    sex: str | None
 
 
 class Labels:
@@ -139,7 +140,8 @@ class Labels:
             values[_CODES] = {name: code for name, code in codes.items() if code}
         self._has_values |= bool(own.problem) or any(values.values())
         written = None if own.problem else json.dumps(values)
-        label = _Label(number, report_id, own.patient_id, own.tumor_id, own.registry, written, own.date, own.age)
+        ids = report_id, own.patient_id, own.tumor_id, own.registry
+        label = _Label(number, *ids, written, own.date, own.age, own.sex)
         return _key(report_id), _key(own.patient_id), *label
 
     def _find(self, key: str, value: str | None, report: Report) -> list[_Label]:
@@ -177,7 +179,8 @@ class Labels:
             else:
                 setattr(report, name, code)
         for name in _FILLED:
-            if getattr(report, name) is None and len(known := {getattr(row, name) for row in rows}) == 1:
+            known = {getattr(row, name) for row in rows if name != "sex" or row.sex}
+            if getattr(report, name) is None and len(known) == 1:
                 setattr(report, name, known.pop())
 
 

@@ -31,7 +31,12 @@ class Report:
     extra: dict[str, str] = field(default_factory=dict, repr=False)
     #: Why the report could not be read, when its reader was asked to go on. Its text is then empty.
     problem: str | None = None
+    #: `female` or `male`. A corpus does not keep it, but keeps a table's own column as a further one.
+    sex: str | None = None
+    #: Whether it says that it corrects an earlier report.
+    corrects: bool = False
 
     def as_dict(self, text: bool = False) -> dict[str, Any]:
-        """The standard fields; the text only on request."""
-        return {name: getattr(self, name) for name in (*IDS, *FACTS, *(["text"] if text else []))}
+        """The standard fields, `sex` and `corrects` where they are stated, and the text only on request."""
+        stated = (name for name in ("sex", "corrects") if getattr(self, name))
+        return {name: getattr(self, name) for name in (*IDS, *FACTS, *stated, *(["text"] if text else []))}

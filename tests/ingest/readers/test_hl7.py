@@ -169,14 +169,20 @@ def test_age(birth, age):
     assert (entry.cells["age"], entry.problem) == (age, None)
 
 
+@pytest.mark.parametrize(("birth", "problem"), [("20210101", "birth date is after"), (NAME, "is not a date")])
+def test_a_bad_birth_date_spoils_the_age_alone(birth, problem):
+    (entry,) = read(message(obx("a"), pid=f"PID|1||7||||{birth}"))
+    assert problem in entry.age_problem
+    assert NAME not in entry.age_problem
+    assert (entry.cells["text"], entry.cells.get("age"), entry.problem) == ("a", None, None)
+
+
 GOOD = message(obx("good"))
 
 
 @pytest.mark.parametrize(
     ("bad", "problem"),
     [
-        (message(obx("a"), pid="PID|1||7||||20210101"), "birth date is after"),
-        (message(obx("a"), pid=f"PID|1||7||||{NAME}"), "birth date is not a date"),
         (message(obx("a|b")), "field separator inside its text"),
         (message(obx("^AP^PDF^Base64^JVBERi0x", kind="ED")), "only as an attachment"),
         (message(obx("a"), obx("b").replace("OBX", "0BX")), "like an OBX segment"),

@@ -125,7 +125,6 @@ def test_hl7_gives_the_same_text():
         ('<Item naaccrId="textPathFullText">a<br/>b</Item>', "an element inside its text"),
         ('<Item naaccrNum="400">C509</Item>', "no naaccrId"),
         (items(primarySite="C509").replace("Item", "item"), "not an Item"),
-        (items(dateOfBirth="2021", dateOfDiagnosis="2020"), "birth date"),
         (items(textPathFullText="x" * 600, textPathComments="x" * 600), "over 1,000 characters"),
     ],
 )

@@ -16,6 +16,12 @@ class Entry:
     extra: dict[str, str] = field(default_factory=dict, repr=False)
     #: What is wrong with it, and the fix, in words that are safe to print.
     problem: str | None = None
+    #: The same of a birth date, which spoils only the age.
+    age_problem: str | None = None
+    #: The cells that give an `age` or a `sex`, the best first. They are read even where their columns are not wanted.
+    demographics: list[tuple[str, str]] = field(default_factory=list, repr=False)
+    #: Whether its format marks it as a correction.
+    corrects: bool = False
 
 
 def is_no_name(cell: str) -> bool:

@@ -41,17 +41,20 @@ def report_text(sections: Mapping[Section, Sequence[str]]) -> str:
     return "\n".join(line for section in SECTIONS if any(lines := sections.get(section, ())) for line in lines)
 
 
-def date_cells(date: str, birth: str) -> dict[str, str]:
-    """The cells `date` and `age`, from dates as written. Raises `ValueError` for a birth date that cannot be right."""
+def date_cells(date: str, birth: str) -> tuple[dict[str, str], str | None]:
+    """The cells `date` and `age`, from dates as written, and what is wrong with a birth date that cannot be right."""
     try:
         date = _iso(date)
     except ValueError:
-        return {"date": date}  # the cell's parser may know more, and says what is wrong if not
+        return {"date": date}, None  # the cell's parser may know more, and says what is wrong if not
     try:
         birth = _iso(birth)
     except ValueError:
-        raise ValueError("the patient's birth date is not a date; write it like 20190304") from None
-    return {"date": date, "age": _years_between(birth, date)}
+        return {"date": date}, "the patient's birth date is not a date; write it like 20190304"
+    try:
+        return {"date": date, "age": _years_between(birth, date)}, None
+    except ValueError as error:
+        return {"date": date}, str(error)
 
 
 def _iso(written: str) -> str:

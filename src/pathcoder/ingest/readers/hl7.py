@@ -20,6 +20,8 @@ _PERSONAL = frozenset({"PN", "XPN", "CN", "XCN", "AD", "XAD", "TN", "XTN", "CX"}
 #: OBX-11 of a result that is deleted, or was sent for the wrong patient.
 _WITHDRAWN = frozenset("DW")
 _STATUS = 11
+#: The statuses of a correction, by their segment and field. An order's `M` is one that is not final yet.
+_CORRECTED = (("OBR", 25, ("C", "M")), ("OBX", _STATUS, ("C",)))
 
 
 def looks_like_hl7(start: str) -> bool:
@@ -71,11 +73,14 @@ def _entries(message: Message) -> Iterator[Entry]:
             {"text": "", "report_id": order.accession, "patient_id": _patient_id(order), "registry": header.value(6)},
             {"laboratory": header.value(4)} if header.value(4) else {},
             message.problem,
+            demographics=[("sex", order.patient.value(8))] if order.patient else [],
+            corrects=any(it.value(at) in statuses for name, at, statuses in _CORRECTED for it in order.named(name)),
         )
+        dates, entry.age_problem = date_cells(_collected(order), order.patient.value(7) if order.patient else "")
+        entry.cells |= dates
         try:
             if order.segments[-1] is message.segments[-1]:
                 _require_whole(message)
-            entry.cells |= date_cells(_collected(order), order.patient.value(7) if order.patient else "")
             if not entry.problem:
                 entry.cells["text"] = _text(order)
         except ValueError as error:

@@ -10,7 +10,7 @@ from typing import BinaryIO, NoReturn
 from xml.parsers import expat
 
 from pathcoder.ingest.decoding import OTHER_ENCODING, Text
-from pathcoder.ingest.headers import Wanted
+from pathcoder.ingest.headers import Wanted, sex_headers
 from pathcoder.ingest.readers.entry import Entry
 from pathcoder.ingest.readers.epath import SECTIONS, date_cells, report_text
 from pathcoder.ingest.readers.limits import DEEPEST_XML, LONGEST_REPORT
@@ -45,6 +45,7 @@ _KEPT = {
     for item in (*_FIELDS.values(), *(each.item for each in SECTIONS), _ABSTRACT_TEXT, _COLLECTED, _DIAGNOSED, _BORN)
 } | {item.casefold(): item for item in (*OWN_IDS.values(), NOT_REPORTABLE_ITEM)}
 
+_SEXES = ("sexassignedatbirth", "sex")
 #: Bytes in one tag or comment. Expat reads an unfinished one again with every chunk.
 _LONGEST_MARKUP = 1 << 20
 #: The first bytes that settle the encoding.
@@ -180,6 +181,8 @@ class _Reader:
                 self._wanted.unread[identifier] = None
         if self._item and self._levels[-1].has_children:
             self._refuse(f"item {self._item} comes after the tumours that it applies to; move it before them")
+        if not self._item and (key := identifier.strip().casefold()) in _SEXES:
+            self._item = key
 
     def _characters(self, text: str) -> None:
         if self._item:
@@ -194,7 +197,9 @@ class _Reader:
         self._depth -= 1
         if self._item and self._depth == len(self._levels):
             items, text = self._levels[-1].items, "".join(self._text)
-            if items.setdefault(self._item, text) != text:
+            if self._item in _SEXES and items.get(self._item, text) != text:
+                items[self._item] = ""  # a doubtful sex is missing, and costs no tumour
+            elif items.setdefault(self._item, text) != text:
                 self._flag(f"has item {self._item} twice, with different values; delete one")
             self._item = None
         elif self._depth < len(self._levels):
@@ -221,6 +226,7 @@ class _Reader:
         items = ChainMap(*({item: text for item, text in level.items.items() if text} for level in self._levels[::-1]))
         problem = next((level.problem for level in self._levels if level.problem), None)
         self._ready.append(entry := _entry(f"tumour {self.tumors}, line {self._levels[-1].line}", items, problem))
+        entry.demographics = [("sex", items[item]) for item in sex_headers(items)]
         if self._wanted:
             entry.extra = {task: items[item] for item in items if (task := self._wanted.task(item))}
 
@@ -234,10 +240,8 @@ def _entry(place: str, items: Mapping[str, str], problem: str | None) -> Entry:
     cells = {name: _unescaped(items[item]) for name, item in OWN_IDS.items() if item in items}
     cells |= {name: items[item].strip() for name, item in _FIELDS.items() if item in items}
     date = items.get(_COLLECTED, "").strip() or items.get(_DIAGNOSED, "").strip()
-    try:
-        derived = date_cells(date, "" if cells.get("age") else items.get(_BORN, "").strip())
-        cells |= {name: cell for name, cell in derived.items() if cell}
-    except ValueError as error:
-        problem = problem or str(error)
+    derived, age_problem = date_cells(date, "" if cells.get("age") else items.get(_BORN, "").strip())
+    cells |= {name: cell for name, cell in derived.items() if cell}
     text = report_text({section: [items.get(section.item, "")] for section in SECTIONS})
-    return Entry(place, cells | {"text": "" if problem else text or items.get(_ABSTRACT_TEXT, "")}, problem=problem)
+    cells["text"] = "" if problem else text or items.get(_ABSTRACT_TEXT, "")
+    return Entry(place, cells, problem=problem, age_problem=age_problem)
