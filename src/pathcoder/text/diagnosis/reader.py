@@ -75,7 +75,8 @@ class DiagnosisReader:
 
         weights = self._at_its_site(text, named, weights, places[0])
         entities = histologies.chosen(*text.gathered(named, entity, weights, len(histologies.entities)))
-        subsites, behaviors = sites.subsites(*places, entities.shares), histologies.behaviors(text, entities)
+        subsites = sites.subsites(*places, entities.shares, text.only_metastases(named, weights))
+        behaviors = histologies.behaviors(text, entities)
         sides = sites.sides(text, nearness, subsites)
         return entities.by(histologies.histology), subsites, subsites.by(sites.organ), behaviors, sides
 

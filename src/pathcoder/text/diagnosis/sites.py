@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pathcoder.support.arrays import Floats, positions
+from pathcoder.support.arrays import Bools, Floats, positions
 from pathcoder.text.diagnosis.name_list import Entity, NameList
 from pathcoder.text.diagnosis.stated import Said, emphasis, greatest_by, shares_of, sum_by
 from pathcoder.text.diagnosis.weighing import FOR_SITE, Statements
@@ -24,6 +24,8 @@ _REGIONS = {
 }
 #: Where leukaemias, lymphomas and sarcomas arise if nothing says otherwise, by their first histology.
 _TISSUES = {"9800": "C421", "9590": "C77", "8800": "C49"}
+#: An unknown primary is plainer than the place of a metastasis, and less plain than a stated origin.
+_UNKNOWN = 0.55
 
 
 class Sites:
@@ -53,8 +55,13 @@ class Sites:
         """Each subsite gets the greatest value of its organ's."""
         return greatest_by(self.organ, values)[:, self.organ]
 
-    def subsites(self, strength: Floats, total: Floats, entities: Floats) -> Said:
-        """The organ is the best named of those that suit the histology, and the subsite its best named part."""
+    def subsites(self, strength: Floats, total: Floats, entities: Floats, metastases: Bools) -> Said:
+        """The organ is the best named of those that suit the histology, and the subsite its best named part.
+
+        Where a report has only `metastases`, and neither its words nor the histology give an origin, that is unknown.
+        """
+        unknown = _UNKNOWN * metastases * (entities @ self.anywhere) * (strength.max(axis=1) < _UNKNOWN)
+        strength = np.maximum(strength, unknown[:, None] * np.equal(self.codes, "C809")).astype(np.float32)
         default, usual, scores = entities @ self._default, entities @ self.usual, emphasis(strength, total)
         tissue, strength = self.of_organ(default), strength.copy()
         suits = np.minimum(usual + 0.8 * (entities @ self.anywhere)[:, None] + ~entities.any(axis=1, keepdims=True), 1)

@@ -109,6 +109,13 @@ class Statements:
         )
         return (0.15 + np.maximum(local, secondary / 4)) / 1.15, secondary
 
+    def only_metastases(self, named: Mentions, weights: Floats) -> Bools:
+        """For each report, whether it names its tumour only as a metastasis."""
+        metastatic = self._having(self.says("metastatic"))[self.statement[self.span(named)[0]]]
+        best = np.zeros((2, self.reports))
+        np.maximum.at(best, (metastatic.astype(int), named.report), weights)
+        return np.asarray(best[1] > 4 * best[0])
+
     def bearing(self, placed: Mentions, nearness: Floats, secondary: Floats) -> Floats:
         """How far each mention of a site speaks of where the tumour arose, and not of a margin or of its spread."""
         first, last = self.span(placed)
