@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
+import english
 import pytest
 from helpers import ROOT, TINY_JOB, built_once, deploy_job, no_shortcuts, pathcoder, read_table
 from threadpoolctl import threadpool_limits
@@ -114,3 +115,14 @@ def deployed(registry_files, tmp_path_factory):
     """A model of the home registries. Tests leave it as it is."""
     job = deploy_job(registry_files.home, methods=["cnn"], abstain={"accuracy": 0.85}, split={"calibration": 0.25})
     return built_once(tmp_path_factory, "deployed", lambda folder: api.run(job, folder / "run")) / "run" / "model"
+
+
+@pytest.fixture(scope="session")
+def home(tmp_path_factory):
+    """`reports.csv`, with English reports of four cancers, and `run`, with a model of them."""
+    return built_once(tmp_path_factory, "english", english.build)
+
+
+@pytest.fixture(scope="session")
+def model(home):
+    return api.Model(home / "run")

@@ -18,7 +18,6 @@ from pathcoder.codes.iccc import Recoded, recode
 from pathcoder.corpus.prepare import PreparedCorpus, Summary, prepare_corpus
 from pathcoder.corpus.store import Corpus
 from pathcoder.deploy.coded import Unit
-from pathcoder.deploy.columns import Layout
 from pathcoder.deploy.labelled import calibrate_files, evaluate_files
 from pathcoder.deploy.model import Model
 from pathcoder.deploy.predict import Predicted, predict_files
@@ -103,6 +102,8 @@ class Outlook:
     members: list[Member]
     missing: list[Member]
     estimate: Estimate
+    #: What its calibration patients can certify, if it asks for a guarantee.
+    certifiable: str = ""
 
 
 def inspect(files: Locations, settings: ReadSettings | None = None) -> Iterator[Report]:
@@ -150,7 +151,7 @@ def plan(job: Location | Job, out: Location, *, overrides: Sequence[str] = (), m
 
             largest = max(missing, key=lambda member: (member.is_network, member.training_tokens))
             pace = measure_pace(settings, corpus, largest)
-    return Outlook(work.members, missing, estimate(settings, missing, pace))
+    return Outlook(work.members, missing, estimate(settings, missing, pace), work.certifiable(settings))
 
 
 def run(
@@ -248,13 +249,16 @@ def predict(
     by: Unit = "report",
     settings: ReadSettings | None = None,
     threads: int | None = None,
+    accuracy: float | None = None,
 ) -> Predicted | None:
-    """Stream `files` through a model into a CSV. Under an MPI launcher all ranks call this, and only rank 0 gets
-    the counts. For reports in memory, use `Model.code`."""
+    """Stream `files` through a model into `output`, whose ending gives its format. `accuracy` replaces its promise.
+
+    Under an MPI launcher all ranks call this, and only rank 0 gets the counts. For reports in memory, use `Model.code`.
+    """
     with join_world() as world:
         placement = place(world)
         loaded = world.together(lambda: Model(model, threads, placement))
-        layout = world.together(lambda: Layout(loaded.spec, top, phrases, by))
+        layout = world.together(lambda: loaded.layout(top, phrases, by, accuracy))
         return predict_files(world, loaded, _paths(files), Path(output), layout, settings)
 
 

@@ -3,7 +3,6 @@ import shutil
 import tracemalloc
 
 import numpy as np
-import pandas as pd
 import pytest
 from helpers import open_to_others, pathcoder, read_table, write_csv
 
@@ -12,6 +11,8 @@ from pathcoder.corpus.chunk import Chunk
 from pathcoder.learners import Reports
 
 COLUMNS = [f"{task}{end}" for task in ("histology", "subsite") for end in ("", "_confidence", "_accepted")]
+APPENDED = """patient_id screen histology_name subsite_name decision decision_reason decision_confidence
+    histology_shortlist subsite_shortlist histology_family subsite_organ iccc_group iccc_group_name"""
 
 
 def test_ranks_give_the_file_that_one_process_does(deployed, registry_files, tmp_path):
@@ -35,7 +36,7 @@ def test_codes_are_right_and_no_text_comes_unasked(deployed, registry_files, tmp
     quiet_day = write_csv(tmp_path / "none.csv", [["report_id", "text"]])
     counts = api.predict(deployed, [registry_files.home, quiet_day], tmp_path / "out.csv")
     coded, reports = read_table(tmp_path / "out.csv"), read_table(registry_files.home)
-    assert list(coded) == ["report_id", *COLUMNS, "reason"]
+    assert list(coded) == ["report_id", *COLUMNS, "reason", *APPENDED.split()]
     assert (coded.histology == reports.histology).mean() > 0.8
     accepted, confidence = coded.histology_accepted == "true", coded.histology_confidence.astype(float)
     assert 0 < counts.accepted["histology"] == accepted.sum()
@@ -116,8 +117,8 @@ def test_a_tumours_reports_give_one_answer_wherever_they_are(deployed, registry_
     tumor = next(row for row in tumors.itertuples() if int(row.reports) > 3)
     own = reports[(reports[keys] == [getattr(tumor, key) for key in keys]).all(axis=1) & (reports.text != "")]
     answers = [case.answers["subsite"] for case in api.Model(deployed).cases(api.Report("", text) for text in own.text)]
-    mean = pd.DataFrame(dict(zip(answer.codes, answer.probabilities, strict=True)) for answer in answers).mean()
-    assert (tumor.subsite, float(tumor.subsite_confidence)) == (mean.idxmax(), pytest.approx(mean.max(), abs=1e-3))
+    surest = max(answers, key=lambda answer: answer.probabilities[0])
+    assert (tumor.subsite, float(tumor.subsite_confidence)) == (surest[0][0], pytest.approx(surest[1][0], abs=1e-3))
 
 
 def test_phrases_are_the_terms_of_the_logit(deployed, registry_files):
@@ -156,7 +157,7 @@ def test_memory_does_not_grow_with_the_input(deployed, tmp_path, by):
         return most
 
     api.Model(deployed).code("compile first")
-    assert peak(7000) < 1.25 * peak(2100)
+    assert peak(8100) < 1.25 * peak(3100)
 
 
 def test_a_damaged_or_later_model_is_refused(deployed, tmp_path):

@@ -7,9 +7,7 @@ from pathcoder.evaluate.abstention import (
     Cutoff,
     RiskCoverage,
     bayes_cutoff,
-    candidate_thresholds,
     fewest_cases,
-    guarantee,
 )
 
 GRID = (np.arange(20_000) + 0.5) / 20_000
@@ -42,8 +40,8 @@ def broken_promises(world, choose, patients=600, reports=1, trials=400):
     return broken / trials, coverage / trials
 
 
-def ours(scores, right, patients, accuracy=0.9, thresholds=None):
-    return RiskCoverage.of(scores, right, patients, thresholds).certified(accuracy, 0.95)
+def ours(scores, right, patients, accuracy=0.9):
+    return RiskCoverage.of(scores, right, patients).certified(accuracy, 0.95)
 
 
 def counted(right, scores=None):
@@ -59,12 +57,6 @@ def test_the_guarantee_holds_in_repeated_samples(world, reports):
 
 def test_the_worst_model_uses_all_of_the_risk_and_no_more():
     assert broken_promises("just short everywhere", ours, 300, trials=4000)[0] == pytest.approx(0.05, abs=0.009)
-
-
-@pytest.mark.parametrize("pilot", [GRID**8, GRID**0.1])
-def test_thresholds_from_unlike_reports_do_not_break_it(pilot):
-    thresholds = candidate_thresholds(pilot)
-    assert broken_promises("just short everywhere", lambda *own: ours(*own, thresholds=thresholds))[0] <= 0.05
 
 
 def test_it_is_nearly_tight_on_a_large_sample():
@@ -89,10 +81,10 @@ def test_the_simulation_catches_the_shortcuts():
     assert broken_promises("just short everywhere", every_report, reports=6)[0] > 0.1
 
 
-@pytest.mark.parametrize(("patients", "threshold", "needed"), [(0, None, 99), (98, None, 99), (99, 0.0, None)])
+@pytest.mark.parametrize(("patients", "threshold", "needed"), [(0, None, 99), (98, None, 99), (99, 1.0, None)])
 def test_a_small_sample_accepts_nothing_and_says_what_would_do(patients, threshold, needed):
     sample = np.ones(patients), np.ones(patients, bool), np.arange(patients, dtype=np.uint64)
-    cutoff = guarantee(*sample, candidate_thresholds(GRID), 0.97, 0.95)
+    cutoff = RiskCoverage.of(*sample).cutoff(0.97, 0.95)
     assert fewest_cases(0.97, 0.95) == 99
     assert (cutoff.threshold, cutoff.needed, cutoff.accepts(1.0)) == (threshold, needed, threshold is not None)
 
@@ -100,7 +92,7 @@ def test_a_small_sample_accepts_nothing_and_says_what_would_do(patients, thresho
 def test_the_cases_needed_are_enough_at_the_accuracy_seen():
     def cutoff(patients, every):
         right = np.arange(patients) % every != 0
-        return guarantee(np.ones(patients), right, np.arange(patients, dtype=np.uint64), [0.5, 0.0], 0.97, 0.95)
+        return RiskCoverage.of(np.ones(patients), right, np.arange(patients, dtype=np.uint64)).cutoff(0.97, 0.95)
 
     needed = cutoff(200, every=50).needed
     assert 800 < needed < 5000
@@ -110,7 +102,7 @@ def test_the_cases_needed_are_enough_at_the_accuracy_seen():
 
 def test_an_uncoded_case_is_never_accepted():
     scores, right = np.r_[np.ones(200), -np.ones(200)], np.arange(400) < 200
-    cutoff = guarantee(scores, right, np.arange(400, dtype=np.uint64), candidate_thresholds(scores), 0.9, 0.95)
+    cutoff = RiskCoverage.of(scores, right, np.arange(400, dtype=np.uint64)).cutoff(0.9, 0.95)
     assert (cutoff.accepted, cutoff.errors) == (200, 0)
 
 
@@ -133,7 +125,7 @@ def test_the_cases_needed_are_enough_when_only_the_surest_are_right(sure):
     def cutoff(patients):
         scores = (np.arange(patients) + 0.5) / patients
         right = (scores > 1 - sure) | (np.arange(patients) % 2 == 0)
-        return guarantee(scores, right, np.arange(patients, dtype=np.uint64), candidate_thresholds(GRID), 0.97, 0.95)
+        return RiskCoverage.of(scores, right, np.arange(patients, dtype=np.uint64)).cutoff(0.97, 0.95)
 
     assert cutoff(300).threshold is None
     assert cutoff(round(1.05 * cutoff(300).needed)).threshold is not None
@@ -159,7 +151,7 @@ def test_a_released_cutoff_loads_and_damaged_counts_do_not():
 
 def test_equal_confidences_are_accepted_together():
     counts = counted([1, 1, 1, 0, 1, 0], np.array([1, 1, 0.5, 0.5, 0.5, -1]))
-    assert (counts.thresholds, counts.accepted, counts.errors) == ([0.75, 0], [2, 5], [0, 1])
+    assert (counts.thresholds, counts.accepted, counts.errors) == ([0.75, 0.5], [2, 5], [0, 1])
 
 
 def test_the_plain_estimate_has_its_exact_interval_and_is_no_guarantee():

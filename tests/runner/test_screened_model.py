@@ -3,45 +3,12 @@
 import json
 import shutil
 
-import numpy as np
 import pandas as pd
 import pytest
-from helpers import built_once, deploy_job, read_table
+from english import CIRRHOSIS, GROSS, JOB, UNSURE
+from helpers import deploy_job, read_table
 
 from pathcoder import api
-
-CANCERS = {
-    ("C509", "8500"): "Breast, {} mastectomy: invasive ductal carcinoma",
-    ("C220", "8170"): "Liver, {} lobe, resection: hepatocellular carcinoma",
-    ("C719", "9440"): "Brain, {}, resection: glioblastoma",
-    # This registry's habit: the name is that of 8461.
-    ("C569", "8441"): "Ovary, {}, oophorectomy: high grade serous carcinoma",
-}
-GROSS = " Gross description: received in formalin is a firm tan specimen of {} grams, which is sectioned and submitted."
-CIRRHOSIS = "Liver, explant: cirrhosis. No evidence of hepatocellular carcinoma."
-UNSURE = "Liver, resection: possible hepatocellular carcinoma."
-
-
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    """Reports of four cancers, and a model of them."""
-
-    def build(folder):
-        random, rows = np.random.default_rng(0), []
-        for patient, (codes, text) in enumerate([*CANCERS.items()] * 150):
-            text = f"Diagnosis: {text.format(random.choice(['left', 'right']))}.{GROSS.format(patient) * 3}"
-            rows.append([patient, "A", *codes, "3", text])
-        columns = ["patient_id", "registry", "site", "histology", "behavior", "text"]
-        pd.DataFrame(rows, columns=columns).to_csv(folder / "reports.csv", index=False)
-        tasks, abstain = ["histology", "subsite", "behavior"], {"accuracy": 0.8}
-        api.run(deploy_job(folder / "reports.csv", tasks=tasks, abstain=abstain), folder / "run")
-
-    return built_once(tmp_path_factory, "english", build)
-
-
-@pytest.fixture(scope="module")
-def model(home):
-    return api.Model(home / "run")
 
 
 def test_a_report_with_no_cancer_gets_no_code(model):
@@ -83,7 +50,7 @@ def test_predict_appends_the_screen_and_the_names(model, tmp_path):
     done = api.predict(model.path, tmp_path / "feed.csv", tmp_path / "codes.csv", phrases=True)
     assert (done.uncoded, done.screened) == (0, {"reportable": 1, "not reportable": 2, "unclear": 1})
     first = read_table(tmp_path / "codes.csv").iloc[0]
-    assert first["reason":].to_dict() == {"reason": "", "patient_id": "1", "screen": "reportable"} | {
+    assert first["reason":"behavior_name"].to_dict() == {"reason": "", "patient_id": "1", "screen": "reportable"} | {
         "histology_name": "Medulloblastoma",
         "subsite_name": "Cerebellum",
         "behavior_name": "malignant",
@@ -109,9 +76,9 @@ def test_a_released_model_has_no_screen_until_it_is_calibrated(home, model, tmp_
     )
 
 
-def test_keys_turn_the_names_and_the_screen_off(home, model, tmp_path):
+def test_keys_turn_the_names_and_the_screen_off(home, tmp_path):
     run, keys = shutil.copytree(home / "run", tmp_path / "run"), {"screen": False, "blend": {"shipped_names": False}}
-    job = deploy_job(home / "reports.csv", tasks=list(model.spec.tasks), abstain={"accuracy": 0.8}, **keys)
+    job = deploy_job(home / "reports.csv", **JOB, **keys)
     assert [member.kind for member in api.plan(job, run).missing] == ["blend"]
     api.run(job, run, until="train")
     api.gather(run)

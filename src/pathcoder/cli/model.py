@@ -26,15 +26,17 @@ def predict(
     top: Annotated[int, typer.Option(metavar="K", help="Give the K likeliest codes.")] = 1,
     phrases: Annotated[bool, typer.Option("--phrases", help="Give the report text that drove each code.")] = False,
     by: By = "report",
+    accuracy: Annotated[float | None, typer.Option(help="The accuracy to guarantee; by default the model's.")] = None,
     threads: Threads = None,
 ) -> None:
     """Code reports with a saved model, alone or under an MPI launcher."""
     from pathcoder import api
 
-    options: dict[str, Any] = {"top": top, "phrases": phrases, "by": by, "threads": threads}
+    options: dict[str, Any] = {"top": top, "phrases": phrases, "by": by, "threads": threads, "accuracy": accuracy}
     if done := api.predict(model, files, output, settings=settings, **options):
         shares = ", ".join(f"{task} {accepted / max(done.rows, 1):.1%}" for task, accepted in done.accepted.items())
         print(f"{printable(str(output))}: {done.rows:,} rows; accepted: {shares}")
+        print("Records:", ", ".join(f"{count:,} {decision}" for decision, count in done.decided.items()))
         if done.screened:
             print("Screen:", ", ".join(f"{count:,} {answer}" for answer, count in done.screened.items()))
 
@@ -63,6 +65,11 @@ def evaluate(
     scores = scores.rename(columns=lambda name: unit if name == "n" else name.replace("accuracy", accuracy))
     shown = unit, "micro_f1", "macro_f1", "coverage", accuracy
     print_grid(Table("", "", "", scores, ["task"], shown, absent="n/a").view(), names=1)
+    if "decision_n" in scores:
+        records = scores[:1].filter(like="decision_").rename(columns=lambda name: name.removeprefix("decision_"))
+        records = records.rename(columns={"n": unit}).assign(decision="whole record")
+        print()
+        print_grid(Table("", "", "", records, ["decision"], (unit, "coverage", accuracy), absent="n/a").view(), names=1)
 
 
 @reads(without=["task"])

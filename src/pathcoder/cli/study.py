@@ -51,6 +51,8 @@ def plan(
         )
         if cost.scratch_bytes:
             print(f"Of that disk, {cost.scratch_bytes / 1e9:,.2f} GB is the stackers' input, which is temporary.")
+    if outlook.certifiable:
+        print(outlook.certifiable)
 
 
 def run(

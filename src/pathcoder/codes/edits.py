@@ -78,6 +78,10 @@ class Edits(BaseModel):
             ages=rules.AGES,
         )
 
+    def table(self) -> SiteTypes:
+        """What passes, in the form that `of` takes."""
+        return {code: subsites_in(spans) for spans, codes in self.morphologies.items() for code in codes.split()}
+
     def failed(
         self,
         site: str | None = None,

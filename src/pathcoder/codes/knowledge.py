@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from pathcoder.codes.iccc_names import subgroup_name
 from pathcoder.codes.spellings import BEHAVIORS
 
 _FOLDER = Path(__file__).with_name("names")
@@ -90,6 +91,8 @@ def code_name(task: str, code: str | None, behavior: str | None = None) -> str |
         names = {entity.behavior: entity.names[0] for entity in histologies()[code].entities}
         general = histologies()[code].name.removeprefix("Invasive ")
         return names.get(behavior or "", general[0].upper() + general[1:])
+    if task == "iccc":
+        return subgroup_name(code)
     if task == "behavior":
         return BEHAVIORS.get(code or "")
     return sites()[code].name if task in ("subsite", "site") and code and code in sites() else None

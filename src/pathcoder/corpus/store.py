@@ -34,6 +34,10 @@ class Column:
         """Each report's value, converted, or `MISSING`."""
         return np.array([*map(convert, self.values), MISSING], np.int32)[self.codes]
 
+    def at(self, rows: Ints) -> list[str | None]:
+        values: list[str | None] = np.array([*self.values, None], object)[self.codes[rows]].tolist()
+        return values
+
     def including(self, more: Iterable[str]) -> "Column":
         """The same column, with room for `more` values."""
         values = sorted({*self.values, *more})

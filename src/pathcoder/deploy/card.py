@@ -1,15 +1,20 @@
 """The model card, and the words in which a threshold is explained."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
+from pathcoder.deploy.coded import GROUPS
+from pathcoder.deploy.explaining import LEVELS, at_least, describe_cutoff, describe_records, percent
 from pathcoder.deploy.saved import CARD, SPEC, ModelSpec
-from pathcoder.evaluate.abstention import PUBLISHED_LEVEL, AbstainSettings, Cutoff, fewest_cases
+from pathcoder.evaluate.abstention import PUBLISHED_LEVEL, AbstainSettings, RiskCoverage
 from pathcoder.methods.catalog import WITHOUT_TERMS
 from pathcoder.support.escape import markdown_text
 from pathcoder.support.files import atomic_text
 
 UNLINKED = "The guarantee holds only if no patient has two of them, or has one among the training reports."
 
+#: The larger samples that are forecast.
+_TIMES, _MOST_PATIENTS = (2, 5, 10), 50_000
 _SAMPLES = {
     "validation": "its validation reports, which also stopped its training and so flatter it a little",
     "calibration": "calibration patients from the same registries, who had no part in training",
@@ -22,24 +27,6 @@ def write_description(folder: Path, spec: ModelSpec) -> None:
     for name, text in ((SPEC, spec.model_dump_json(indent=1)), (CARD, _card(spec))):
         with atomic_text(folder / name) as stream:
             stream.write(text + "\n")
-
-
-def describe_cutoff(cutoff: Cutoff, abstain: AbstainSettings) -> str:
-    if cutoff.threshold is not None:
-        sample = f"{cutoff.accepted:,} of {cutoff.cases:,} {'patients' if cutoff.rule == 'guarantee' else 'cases'}"
-        return f"accepts from confidence {cutoff.threshold:.4f}, which took {sample} with {cutoff.errors:,} errors"
-    if cutoff.rule == "bayes" or not abstain.accuracy:
-        return f"accepts nothing: at no confidence were answers {PUBLISHED_LEVEL:.0%} likely to be right"
-    fewest = fewest_cases(abstain.accuracy, abstain.confidence)
-    estimate = (
-        f"about {cutoff.needed:,} at the accuracy seen"
-        if cutoff.needed
-        else "more are unlikely to help, since no threshold was that accurate; lower the target or fine-tune"
-    )
-    return (
-        f"accepts nothing: {cutoff.cases:,} patients do not certify {_percent(abstain.accuracy)}. "
-        f"It takes at least {fewest:,} with no error, and {estimate}"
-    )
 
 
 def _describe_screen(spec: ModelSpec) -> str:
@@ -58,8 +45,56 @@ def _describe_screen(spec: ModelSpec) -> str:
     )
 
 
-def _percent(share: float) -> str:
-    return f"{100 * share:g}%"
+def _describe_edits(spec: ModelSpec) -> str:
+    if not spec.edits:
+        return "It has no edits."
+    if not spec.edits.morphologies:
+        return (
+            "**Its edits check only the sex and the side**, since the true codes of its reports often failed those of "
+            "site, histology and age."
+        )
+    source = "its job's site/type list" if spec.origin.site_types else "model-written rules"
+    return f"Its edits check site, histology, behavior, side, sex and age, by {source} and the pairs of its training."
+
+
+def _promises(counts: RiskCoverage, abstain: AbstainSettings) -> list[str]:
+    """For whole records. The guarantee and the estimates are in tables of their own."""
+    levels, confidence = sorted({*LEVELS, abstain.accuracy or LEVELS[0]}, reverse=True), abstain.confidence
+    sizes = [times * counts.patients for times in _TIMES if 0 < times * counts.patients <= _MOST_PATIENTS]
+    guaranteed = ["| Promise | Records accepted |", "|---|---:|"]
+    estimated = [
+        "| Level | Accuracy of the guaranteed records | Records that reached the level in hindsight |"
+        + "".join(f" Accepted with {size:,} patients |" for size in sizes),
+        "|---|" + "---:|" * (2 + len(sizes)),
+    ]
+    for level in levels:
+        seen, best = counts.observed(counts.certified(level, confidence)), counts.in_hindsight(level)
+        guaranteed.append(f"| {percent(level)} | {seen.coverage if seen else 0:.0%} |")
+        cells = [percent(level), f"{seen.accuracy:.1%} [{seen.low:.1%}, {seen.high:.1%}]" if seen else "n/a"]
+        shares = best.coverage if best else 0, *(counts.forecast(size, level, confidence).coverage for size in sizes)
+        estimated.append(f"| {' | '.join([*cells, *(f'{share:.0%}' for share in shares)])} |")
+    return [
+        f"**Guaranteed**, by the sample's {counts.patients:,} patients. `predict --accuracy` chooses another promise.",
+        "",
+        *guaranteed,
+        "",
+        "**Estimates, which guarantee nothing.** They come from the same sample, and flatter the model a little. The "
+        "intervals are 95%. The forecasts are for `pathcoder calibrate` on a larger sample, and can be ten points out.",
+        "",
+        *estimated,
+    ]
+
+
+def _fields(spec: ModelSpec) -> Iterator[str]:
+    for task, own in spec.tasks.items():
+        name = markdown_text(task)
+        for unit, cutoff in own.cutoffs.items():
+            yield f"- {name}, by {unit}: {describe_cutoff(cutoff, spec.abstain)}."
+        if own.group:
+            yield f"- {name}'s {GROUPS[task]} alone: {describe_cutoff(own.group.cutoffs['report'], spec.abstain)}."
+        if (shortlist := own.shortlists.get("report")) and shortlist.patients:
+            rate = f"at least {at_least(shortlist.rate)}" if spec.abstain.accuracy else f"about {shortlist.rate:.0%}"
+            yield f"- {name}'s shortlist holds the true code for {rate} of coded reports, and less often in review."
 
 
 def _card(spec: ModelSpec) -> str:
@@ -71,7 +106,8 @@ def _card(spec: ModelSpec) -> str:
         f"It codes free-text cancer pathology reports by the method `{spec.method}`, for registry research and not "
         f"for the care of patients. It was {'fine-tuned from another model' if origin.fine_tuned else 'trained'} on "
         f"{origin.reports:,} reports of {origin.patients:,} patients from {origin.registries} registries."
-        + (f" It is meant for patients aged up to {origin.max_age}." if origin.max_age is not None else ""),
+        + (f" It is meant for patients aged up to {origin.max_age}." if origin.max_age is not None else "")
+        + " Codes that are written in a report are deleted before it reads it." * origin.masked,
         "",
         f"Its scores and thresholds come from {_SAMPLES[spec.calibrated_on]}.",
         "",
@@ -85,12 +121,14 @@ def _card(spec: ModelSpec) -> str:
         )
     if origin.without_terms:
         lines += ["", f"It had no term list for {' or '.join(origin.without_terms)}. {WITHOUT_TERMS}"]
-    lines += ["", "## Screen", "", _describe_screen(spec), "", "## Abstention", ""]
+    lines += ["", "## Screen", "", _describe_screen(spec), "", "## Edits", "", _describe_edits(spec)]
+    lines += ["", "## Abstention", ""]
     if abstain.accuracy:
         lines.append(
-            f"With {_percent(abstain.confidence)} confidence, at least {_percent(abstain.accuracy)} of accepted "
+            f"With {percent(abstain.confidence)} confidence, at least {percent(abstain.accuracy)} of accepted "
             "answers are right, for one random report (or tumour) of each new patient like those in that sample. "
-            "This holds for each task on its own, and **overall, not per class**: a rare code can be far less accurate."
+            "This holds for `decision`, where a record is right if all its fields are, and for each task on its own. "
+            "It holds **overall, not per class**: a rare code can be far less accurate."
             + f" **{spec.unlinked:,} of the sample's reports had no patient id.** {UNLINKED}"
             * bool(spec.unlinked)
         )
@@ -99,10 +137,12 @@ def _card(spec: ModelSpec) -> str:
             f"**There is no guarantee.** It accepts an answer that looked {PUBLISHED_LEVEL:.0%} likely to be right on "
             "those reports. `pathcoder calibrate --accuracy` gives a guarantee."
         )
-    lines.append("")
-    for task, own in spec.tasks.items():
-        for unit, cutoff in own.cutoffs.items():
-            lines.append(f"- {markdown_text(task)}, by {unit}: {describe_cutoff(cutoff, abstain)}.")
+    if spec.record:
+        lines += ["", "### Whole records", ""]
+        lines += [f"- By {unit}: {describe_records(spec.record, unit, abstain)}." for unit in spec.record.cutoffs]
+        if counts := spec.record.counts.get("report"):
+            lines += ["", *_promises(counts, abstain)]
+    lines += ["", "### Single fields", "", *_fields(spec)]
     versions = ", ".join(f"{name} {version}" for name, version in origin.versions.items() if version)
     lines += [
         "",

@@ -1,6 +1,7 @@
 """What a model said of one report, or of all the reports of a tumour."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from math import prod
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,6 +13,10 @@ from pathcoder.methods.combine import Prediction
 Unit = Literal["report", "tumor"]
 #: How many of its likeliest codes an answer keeps.
 MOST_CODES = 20
+#: The most that a shortlist has.
+SHORTLIST = 10
+#: The tasks whose codes are grouped by their first three characters, and what such a group is called.
+GROUPS = {"subsite": "organ", "histology": "family"}
 #: The confidence of a case that could not be coded. No threshold accepts it.
 UNCODED = -1.0
 
@@ -46,6 +51,8 @@ class CodedReport(NamedTuple):
     corrects: bool = False
     #: The edit that its codes fail, if any.
     edit: str = ""
+    #: Whether it truly holds a reportable cancer, if that is known.
+    reportable: bool | None = None
 
     @classmethod
     def from_json(cls, fields: Sequence[Any]) -> "CodedReport":
@@ -56,7 +63,28 @@ class CodedReport(NamedTuple):
         """The code, and the confidence that a threshold is held against."""
         if not (answer := self.answers.get(task)):
             return None, UNCODED
-        return answer.codes[0], UNCODED if self.screen == UNCLEAR else answer.probabilities[0]
+        return answer.codes[0], UNCODED if self._is_held else answer.probabilities[0]
+
+    def group(self, task: Task) -> tuple[str | None, float]:
+        """The same for the code's organ or family."""
+        if not (answer := self.answers.get(task)):
+            return None, UNCODED
+        group, pairs = answer.codes[0][:3], zip(answer.codes, answer.probabilities, strict=True)
+        return group, UNCODED if self._is_held else sum(share for code, share in pairs if code[:3] == group)
+
+    def record_confidence(self, tasks: Collection[Task]) -> float:
+        confidences = [self.best(task)[1] for task in tasks]
+        return UNCODED if UNCODED in confidences else prod(confidences)
+
+    def is_right(self, tasks: Collection[Task]) -> bool | None:
+        """Whether its record would be right to load. None if the labels do not tell."""
+        if self.reportable is False:
+            return False
+        return all(self.truth[it] == self.best(it)[0] for it in tasks) if self.truth.keys() >= set(tasks) else None
+
+    @property
+    def _is_held(self) -> bool:
+        return self.screen == UNCLEAR or bool(self.edit)
 
     def screened(self, on: bool) -> "CodedReport":
         """A report with no reportable cancer loses its codes. One that could not be read is `unclear`."""

@@ -3,11 +3,15 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
+from math import prod
 from typing import Any, get_args
 
 from pathcoder.codes.knowledge import code_name
 from pathcoder.corpus.labels import Task
-from pathcoder.deploy.coded import MOST_CODES, Answer, CodedReport, Unit
+from pathcoder.deploy.coded import GROUPS, MOST_CODES, SHORTLIST, Answer, CodedReport, Unit
+from pathcoder.deploy.consistency import childhood_group
+from pathcoder.deploy.decision import decide
 from pathcoder.deploy.saved import ModelSpec
 from pathcoder.support.errors import InputError, suggest
 
@@ -17,20 +21,33 @@ def check_unit(by: str) -> None:
         raise InputError(f"--by {by!r}: {suggest(by, get_args(Unit))}")
 
 
-def task_columns(task: Task, top: int = 1, phrases: bool = False) -> list[str]:
-    others = (f"{task}_{place}{end}" for place in range(2, top + 1) for end in ("", "_confidence"))
-    return [task, f"{task}_confidence", f"{task}_accepted", *others, *[f"{task}_phrases"] * phrases]
+def columns(tasks: Collection[Task], top: int = 1, phrases: bool = False, by: Unit = "report") -> dict[str, type]:
+    """Each one's name and type. Raises `InputError` if a task has the name of another."""
 
+    def texts(*names: str) -> list[tuple[str, type]]:
+        return [(name, str) for name in names]
 
-def header(tasks: Collection[Task], top: int = 1, phrases: bool = False, by: Unit = "report") -> list[str]:
-    """Raises `InputError` if a task has the name of another column."""
-    names = ["report_id", *(["registry", "patient_id", "tumor_id", "reports"] if by == "tumor" else [])]
-    names += [*(name for task in tasks for name in task_columns(task, top, phrases)), "reason"]
-    names += [*["patient_id"] * (by == "report"), "screen", *(f"{task}_name" for task in tasks)]
-    for name, count in Counter(names).items():
+    found = texts("report_id")
+    if by == "tumor":
+        found += [*texts("registry", "patient_id", "tumor_id"), ("reports", int)]
+    for task in tasks:
+        found += [(task, str), (f"{task}_confidence", float), (f"{task}_accepted", bool)]
+        for place in range(2, top + 1):
+            found += [(f"{task}_{place}", str), (f"{task}_{place}_confidence", float)]
+        found += texts(f"{task}_phrases") * phrases
+    found += texts("reason", *["patient_id"] * (by == "report"), "screen", *(f"{task}_name" for task in tasks))
+    found += [*texts("decision", "decision_reason"), ("decision_confidence", float)]
+    found += texts(*(f"{task}_shortlist" for task in tasks))
+    found += texts(*(f"{task}_{GROUPS[task]}" for task in tasks if task in GROUPS))
+    found += texts("iccc_group", "iccc_group_name") * _gives_childhood_group(tasks)
+    for name, count in Counter(name for name, _ in found).items():
         if count > 1:
             raise InputError(f"tasks: `predict` has a column {name!r} of its own; rename yours, and train on that")
-    return names
+    return dict(found)
+
+
+def _gives_childhood_group(tasks: Collection[Task]) -> bool:
+    return "histology" in tasks and ("subsite" in tasks or "site" in tasks)
 
 
 @dataclass(frozen=True)
@@ -44,22 +61,45 @@ class Layout:
         check_unit(self.by)
         if not 1 <= self.top <= MOST_CODES:
             raise InputError(f"--top {self.top}: give a number from 1 to {MOST_CODES}")
-        header(self.spec.tasks, self.top, self.phrases, self.by)
+        columns(self.spec.tasks, self.top, self.phrases, self.by)
+
+    @cached_property
+    def types(self) -> dict[str, type]:
+        return columns(self.spec.tasks, self.top, self.phrases, self.by)
 
     @property
     def header(self) -> list[str]:
-        return header(self.spec.tasks, self.top, self.phrases, self.by)
+        return list(self.types)
 
-    def row(self, case: CodedReport) -> list[Any]:
+    def row(self, coded: CodedReport) -> list[Any]:
         """None is an empty cell."""
-        cells: list[Any] = [case.report_id]
-        if self.by == "tumor":
-            cells += [case.registry, case.patient_id, case.tumor_id, case.reports]
-        for task, own in self.spec.tasks.items():
-            answer = case.answers.get(task, Answer([], []))
+        tasks, by = self.spec.tasks, self.by
+        cells: list[Any] = [coded.report_id]
+        if by == "tumor":
+            cells += [coded.registry, coded.patient_id, coded.tumor_id, coded.reports]
+        for task, own in tasks.items():
+            answer = coded.answers.get(task, Answer([], []))
             pairs = [*zip(answer.codes, answer.probabilities, strict=True), *[(None, None)] * self.top][: self.top]
-            cells += [*pairs[0], bool(own.cutoffs[self.by].accepts(case.best(task)[1]))]
+            cells += [*pairs[0], own.accepts(by, coded.best(task)[1])]
             cells += [cell for pair in pairs[1:] for cell in pair]
             cells += [" | ".join(answer.phrases) or None] * self.phrases
-        cells += [case.reason or None, *[case.patient_id] * (self.by == "report"), case.screen or None]
-        return [*cells, *(code_name(task, case.best(task)[0], case.best("behavior")[0]) for task in self.spec.tasks)]
+        cells += [coded.reason or None, *[coded.patient_id] * (by == "report"), coded.screen or None]
+        cells += [code_name(task, coded.best(task)[0], coded.best("behavior")[0]) for task in tasks]
+        decision, reason = decide(coded, tasks, self.spec.record, by)
+        confidence = prod(answer.probabilities[0] for answer in coded.answers.values()) if coded.answers else None
+        cells += [decision, reason or None, confidence, *(self._shortlist(coded, task) for task in tasks)]
+        cells += [self._group(coded, task) for task in tasks if task in GROUPS]
+        if _gives_childhood_group(tasks):
+            cells += [group := childhood_group(coded), code_name("iccc", group)]
+        return cells
+
+    def _shortlist(self, coded: CodedReport, task: Task) -> str | None:
+        answer, shortlist = coded.answers.get(task), self.spec.tasks[task].shortlists.get(self.by)
+        if not (answer and shortlist):
+            return None
+        return " | ".join(answer.codes[: shortlist.length(answer.probabilities[:SHORTLIST])])
+
+    def _group(self, coded: CodedReport, task: Task) -> str | None:
+        """Only where it can be accepted."""
+        (group, confidence), thresholds = coded.group(task), self.spec.tasks[task].group
+        return group if thresholds and thresholds.accepts(self.by, confidence) else None

@@ -11,7 +11,7 @@ from pathcoder.corpus.labels import Task
 from pathcoder.deploy.coded import Answer, CodedReport
 
 SITE_SUBSITE = "site and subsite"
-_FIELDS = ("site", "subsite", "histology", "behavior", "laterality")
+FIELDS = ("site", "subsite", "histology", "behavior", "laterality")
 #: A code gives way only to one of its answer's first few, which is at least this share as likely.
 _CANDIDATES, _LEAST_SHARE = 5, 0.1
 _ADULT = 20
@@ -20,11 +20,11 @@ _ADULT = 20
 def consistent(coded: CodedReport, edits: Edits) -> CodedReport:
     """With the likeliest codes that fit each other. If none do, or they do not fit the patient, `edit` says so."""
     answers = coded.answers
-    codes = [answers[task].codes[0] if task in answers else None for task in _FIELDS]
+    codes = [answers[task].codes[0] if task in answers else None for task in FIELDS]
     failure = _failed(edits, codes, coded.sex, coded.age)
     if failure and _failed(edits, codes) and (chosen := _likeliest(answers, edits)):
         codes, failure = chosen, _failed(edits, chosen, coded.sex, coded.age)
-        moved = {task: _first(answers[task], code) for task, code in zip(_FIELDS, codes, strict=True) if code}
+        moved = {task: _first(answers[task], code) for task, code in zip(FIELDS, codes, strict=True) if code}
         answers = {**answers, **moved}
     site, subsite, _, _, laterality = codes
     if laterality and (subsite or site) in edits.unpaired_sites:
@@ -45,7 +45,7 @@ def childhood_group(coded: CodedReport) -> str | None:
     """The ICCC subgroup of a patient under 20. None if the age is unknown, or if the codes do not settle it."""
     if coded.age is None or coded.age >= _ADULT:
         return None
-    site, subsite, histology, behavior, _ = (coded.best(task)[0] for task in _FIELDS)
+    site, subsite, histology, behavior, _ = (coded.best(task)[0] for task in FIELDS)
     return _subgroup(subsite or site, histology, behavior) if histology else None
 
 
@@ -71,7 +71,7 @@ def _likeliest(answers: Mapping[Task, Answer], edits: Edits) -> list[str | None]
         given, first_few = answer.probabilities[0], zip(answer.codes[:_CANDIDATES], answer.probabilities, strict=False)
         return [(code, min(share, given)) for code, share in first_few if share >= _LEAST_SHARE * given]
 
-    combinations = product(*(candidates(answers[task]) if task in answers else [(None, 1.0)] for task in _FIELDS))
+    combinations = product(*(candidates(answers[task]) if task in answers else [(None, 1.0)] for task in FIELDS))
     ranked = sorted(combinations, key=lambda combination: -prod(share for _, share in combination))
     return next((codes for one in ranked if not _failed(edits, codes := [code for code, _ in one])), None)
 

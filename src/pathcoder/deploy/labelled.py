@@ -5,22 +5,24 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from pathcoder.corpus.labels import Task, needed_columns, with_tasks
+from pathcoder.corpus.labels import CODING_TASKS, REPORTABLE, Task, needed_columns, with_tasks
 from pathcoder.deploy.calibration import calibrated
 from pathcoder.deploy.card import write_description
 from pathcoder.deploy.coded import CodedReport, Unit
 from pathcoder.deploy.columns import check_unit
+from pathcoder.deploy.decision import Record, edits_for
 from pathcoder.deploy.model import Model, chunks
-from pathcoder.deploy.sample import Sample
+from pathcoder.deploy.sample import Marked, Sample
 from pathcoder.deploy.saved import new_model_folder
 from pathcoder.deploy.screening import Screen
-from pathcoder.deploy.tumors import by_tumor
+from pathcoder.deploy.thresholds import Thresholds
 from pathcoder.evaluate.abstention import AbstainSettings
 from pathcoder.evaluate.acceptance import SELECTIVE, Acceptance
-from pathcoder.evaluate.intervals import columns
+from pathcoder.evaluate.intervals import Estimate, columns
 from pathcoder.evaluate.tally import METRICS
 from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.reading import reading
@@ -31,19 +33,26 @@ log = logging.getLogger(__name__)
 
 
 def evaluate_files(model: Model, paths: Sequence[Path], by: Unit, read: ReadSettings | None) -> pd.DataFrame:
-    """A row for each task that the reports have labels of. `accuracy` is among the accepted."""
+    """A row for each task that the reports have labels of. `accuracy` is among the accepted.
+
+    The columns that begin with `decision_` are of whole records, and so the same in every row.
+    """
     check_unit(by)
-    cases = _labelled_cases("evaluate", model, model.code_chunk, paths, read)
-    sample = Sample.of(by_tumor(cases) if by == "tumor" else cases)
-    rows = []
-    for task in filter(sample.has, model.spec.tasks):
-        marked = sample.marked(task)
-        accepted = model.spec.tasks[task].cutoffs[by].accepts(marked.confidences)
-        acceptance = Acceptance.of(accepted, marked.right, marked.patients)
-        counts = {"task": task, "by": by, "n": acceptance.reports, "accepted": acceptance.accepted}
-        scores = columns([*METRICS, *SELECTIVE], marked.tally.scores() | acceptance.scores())
-        rows.append(counts | scores | {"synthetic": model.spec.origin.synthetic})
+    spec, cases = model.spec, _labelled_cases("evaluate", model, model.code_chunk, paths, read)
+    sample, rows, decisions = Sample(spec.tasks, spec.tumors(cases) if by == "tumor" else cases), [], {}
+    if spec.record and len(sample.records().right):
+        counts, scores = _accepted(spec.record, by, sample.records())
+        decisions = {f"decision_{name}": value for name, value in (counts | columns(SELECTIVE, scores)).items()}
+    for task in filter(sample.has, spec.tasks):
+        counts, scores = _accepted(spec.tasks[task], by, sample.field(task))
+        figures = columns([*METRICS, *SELECTIVE], sample.tally(task).scores() | scores)
+        rows.append({"task": task, "by": by} | counts | figures | {"synthetic": spec.origin.synthetic} | decisions)
     return pd.DataFrame(rows)
+
+
+def _accepted(thresholds: Thresholds, by: Unit, marked: Marked) -> tuple[dict[str, Any], dict[str, Estimate]]:
+    acceptance = Acceptance.of(thresholds.cutoffs[by].accepts(marked.confidences), marked.right, marked.patients)
+    return {"n": acceptance.reports, "accepted": acceptance.accepted}, acceptance.scores()
 
 
 def calibrate_files(
@@ -59,11 +68,18 @@ def calibrate_files(
         screen = spec.screen or Screen()
         code = partial(model.unscreened, screen=screen if screen.applies(spec.tasks) else None)
         coded = list(_labelled_cases("calibrate", model, code, paths, read, output))
-        cancers = (((it.registry, it.patient_id or row), it.screen) for row, it in enumerate(coded) if it.truth)
-        spec = spec.model_copy(update={"screen": screen.checked(spec.tasks, cancers)})
-        spec = calibrated(spec, (it.screened(spec.screens) for it in coded))
+        cancers = (((it.registry, it.patient_id or row), it.screen) for row, it in enumerate(coded) if it.reportable)
+        edits = spec.edits or edits_for(spec.tasks, {}, None, map(_true_record, coded))
+        spec = calibrated(
+            spec.model_copy(update={"screen": screen.checked(spec.tasks, cancers), "edits": edits}), coded
+        )
         model.copy_parts(folder)
         write_description(folder, spec)
+
+
+def _true_record(coded: CodedReport) -> Record:
+    site, subsite, histology, behavior = map(coded.truth.get, ("site", "subsite", "histology", "behavior"))
+    return subsite or site, histology, behavior, coded.age
 
 
 def _labelled_cases(
@@ -77,7 +93,8 @@ def _labelled_cases(
     if not paths:
         raise InputError(f"{title}: there is nothing to read; give at least one file of reports")
     labelled: set[Task] = set()
-    with reading(paths, with_tasks(read or ReadSettings(), model.spec.tasks), title=title, output=output) as reports:
+    tasks = [*model.spec.tasks, *[REPORTABLE] * (not set(model.spec.tasks).isdisjoint(CODING_TASKS))]
+    with reading(paths, with_tasks(read or ReadSettings(), tasks), title=title, output=output) as reports:
         for case in chain.from_iterable(map(code, chunks(reports))):
             labelled.update(case.truth)
             yield case

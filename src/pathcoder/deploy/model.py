@@ -1,8 +1,10 @@
 """A saved model, loaded and ready to code reports."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,12 +13,12 @@ from pathcoder.cluster.placement import Placement, place
 from pathcoder.cluster.world import World
 from pathcoder.corpus.chunk import Chunk
 from pathcoder.corpus.labels import SCREEN, Task, task_labels
-from pathcoder.corpus.store import MISSING
 from pathcoder.deploy.coded import Answer, CodedReport, Unit, answers_of, why_uncoded
 from pathcoder.deploy.columns import Layout
 from pathcoder.deploy.saved import SavedModel
 from pathcoder.deploy.screening import Screen, chances_of
-from pathcoder.deploy.tumors import by_tumor
+from pathcoder.ingest.frames import reports_in
+from pathcoder.ingest.masking import mask_codes
 from pathcoder.ingest.report import Report
 from pathcoder.learners.graph import ModelGraph, load_node
 from pathcoder.learners.predictor import Reports, Runtime
@@ -44,13 +46,32 @@ class Model(SavedModel):
         self._words: set[str] = set()
 
     def code(
-        self, reports: str | Iterable[str | Report], *, top: int = 1, phrases: bool = False, by: Unit = "report"
+        self,
+        reports: str | pd.DataFrame | Iterable[str | Report],
+        *,
+        top: int = 1,
+        phrases: bool = False,
+        by: Unit = "report",
+        accuracy: float | None = None,
     ) -> pd.DataFrame:
-        """The table that `predict` writes, for texts or `Report`s in memory. Texts get the ids "1", "2", ..."""
-        layout = Layout(self.spec, top, phrases, by)
-        given = enumerate([reports] if isinstance(reports, str) else reports, 1)
-        cases = self.cases((_as_report(report, number) for number, report in given), phrases)
-        return pd.DataFrame(map(layout.row, by_tumor(cases) if by == "tumor" else cases), columns=layout.header)
+        """The table that `predict` writes, for texts, `Report`s or a DataFrame with a column `text`.
+
+        Texts get the ids "1", "2", ... By report, a DataFrame's index is kept.
+        """
+        layout, cases = self.layout(top, phrases, by, accuracy), self.cases(reports_in(reports), phrases)
+        rows = map(layout.row, self.spec.tumors(cases) if by == "tumor" else cases)
+        index = reports.index if isinstance(reports, pd.DataFrame) and by == "report" else None
+        return pd.DataFrame(rows, index, layout.header)
+
+    def layout(self, top: int = 1, phrases: bool = False, by: Unit = "report", accuracy: float | None = None) -> Layout:
+        """`accuracy` is a promise to keep in place of the model's own."""
+        if accuracy is not None and not 0 < accuracy < 1:
+            raise InputError(f"--accuracy {accuracy:g}: give a share between 0 and 1, such as 0.95")
+        try:
+            spec = self.spec if accuracy in (None, self.spec.abstain.accuracy) else self.spec.at(accuracy or 0)
+        except ValueError as error:
+            raise InputError(f"{self.path}: --accuracy: {error}") from None
+        return Layout(spec, top, phrases, by)
 
     def cases(self, reports: Iterable[Report], phrases: bool = False) -> Iterator[CodedReport]:
         """One case for each report, in order."""
@@ -58,32 +79,40 @@ class Model(SavedModel):
             yield from self.code_chunk(chunk, phrases)
 
     def code_chunk(self, reports: Sequence[Report], phrases: bool = False) -> list[CodedReport]:
-        on = self.spec.screens
-        return [coded.screened(on) for coded in self.unscreened(reports, self.spec.screen if on else None, phrases)]
+        screen = self.spec.screen if self.spec.screens else None
+        return list(map(self.spec.settled, self.unscreened(reports, screen, phrases)))
 
     def unscreened(self, reports: Sequence[Report], screen: Screen | None, phrases: bool = False) -> list[CodedReport]:
-        """With the answers of `screen`, which have had no effect yet."""
-        chunk = Chunk(reports, self.spec.tokenizer)
-        scores = self._graph.score(batch := Reports(chunk, np.arange(len(reports))))
-        answers: dict[Task, list[Answer]] = {}
+        """With the answers of `screen`, which have had no effect yet, and before the edits."""
+        if self.spec.origin.masked:
+            reports = [replace(report, text=mask_codes(report.text)) for report in reports]
+        chunk, rows = Chunk(reports, self.spec.tokenizer), np.arange(len(reports))
+        answers, chances = self.answers(batch := Reports(chunk, rows), phrases)
+        labels = {task: task_labels(chunk, task, own.classes).at(rows) for task, own in self.spec.tasks.items()}
+        lengths, unknown = np.diff(chunk.offsets).tolist(), unknown_shares(batch, self._words).tolist()
+        said = screen.answers(batch, chances) if screen else [""] * len(reports)
+        cases, reportable = [], task_labels(chunk, SCREEN).at(rows)
+        for row, report in enumerate(reports):
+            reason = report.problem or why_uncoded(lengths[row], unknown[row])
+            given = {} if reason else {task: own[row] for task, own in answers.items()}
+            truth = {task: label for task, own in labels.items() if (label := own[row])}
+            ids = report.report_id, report.registry, report.patient_id, report.tumor_id
+            facts: dict[str, Any] = {"age": report.age, "sex": report.sex, "corrects": report.corrects}
+            facts["reportable"] = None if reportable[row] is None else reportable[row] == "yes"
+            cases.append(CodedReport(*ids, given, reason, truth, lengths[row], unknown[row], screen=said[row], **facts))
+        return cases
+
+    def answers(self, reports: Reports, phrases: bool = False) -> tuple[dict[Task, list[Answer]], Floats | None]:
+        """Each task's, and the chances of being reportable if its screen has learnt to give them."""
+        scores, answers = self._graph.score(reports), {}
         for task, own in self.spec.tasks.items():
             prediction = combine(self.spec.definition.combine, (scores[name].outputs[task] for name in own.parts))
             answers[task] = answers_of(prediction, own.classes)
             if phrases:
-                found = self._graph.phrases(batch, task, [answer.codes[0] for answer in answers[task]])
+                found = self._graph.phrases(reports, task, [answer.codes[0] for answer in answers[task]])
                 answers[task] = [one._replace(phrases=words) for one, words in zip(answers[task], found, strict=True)]
-        labels = {task: task_labels(chunk, task, own.classes) for task, own in self.spec.tasks.items()}
-        lengths, unknown = np.diff(chunk.offsets).tolist(), unknown_shares(batch, self._words).tolist()
-        learnt = scores[screen.part] if screen and screen.part else None
-        chances = chances_of(learnt.classes[SCREEN], learnt.outputs[SCREEN].log_probabilities) if learnt else None
-        cases, said = [], screen.answers(batch, chances) if screen else [""] * len(reports)
-        for row, report in enumerate(reports):
-            reason = report.problem or why_uncoded(lengths[row], unknown[row])
-            given = {} if reason else {task: own[row] for task, own in answers.items()}
-            truth = {task: own.values[own.codes[row]] for task, own in labels.items() if own.codes[row] != MISSING}
-            ids = report.report_id, report.registry, report.patient_id, report.tumor_id
-            cases.append(CodedReport(*ids, given, reason, truth, lengths[row], unknown[row], screen=said[row]))
-        return cases
+        learnt = scores[part] if self.spec.screen and (part := self.spec.screen.part) else None
+        return answers, chances_of(learnt.classes[SCREEN], learnt.outputs[SCREEN].log_probabilities) if learnt else None
 
     @cached_property
     def _graph(self) -> ModelGraph:
@@ -113,14 +142,3 @@ def unknown_shares(reports: Reports, known: set[str]) -> Floats:
     """The share of each report's tokens that are not `known`. A model that lists no words knows them all."""
     unknown = np.array([bool(known) and word not in known for word in reports.source.words], bool)
     return np.array([np.count_nonzero(unknown[text]) / max(len(text), 1) for text in reports.tokens()])
-
-
-def _as_report(report: object, number: int) -> Report:
-    """A missing value, as in a column of pandas, is an empty report."""
-    if isinstance(report, Report):
-        return report
-    if not isinstance(report, str) and pd.isna([report]).all():
-        report = ""
-    if not isinstance(report, str):
-        raise InputError(f"report {number}: is of type {type(report).__name__}; give a string or a Report")
-    return Report(str(number), report)

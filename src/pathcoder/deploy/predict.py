@@ -10,15 +10,15 @@ from itertools import islice
 from pathlib import Path
 
 from pathcoder.cluster.world import World
-from pathcoder.deploy.card import describe_cutoff
 from pathcoder.deploy.coded import CodedReport
 from pathcoder.deploy.columns import Layout
+from pathcoder.deploy.decision import DECISIONS
 from pathcoder.deploy.drift import Watch
+from pathcoder.deploy.explaining import describe_cutoff, describe_records
 from pathcoder.deploy.model import Model, chunks
 from pathcoder.deploy.output.formats import files_written, writing
-from pathcoder.deploy.output.rows import Columns, WriteRow
+from pathcoder.deploy.output.rows import WriteRow
 from pathcoder.deploy.screen import ANSWERS, NOT_REPORTABLE
-from pathcoder.deploy.tumors import by_tumor
 from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.reading import reading
 from pathcoder.ingest.report import Report
@@ -40,6 +40,8 @@ class Predicted:
     drift: list[str]
     #: By the screen's answer. Empty if the model has none.
     screened: dict[str, int] = field(default_factory=dict)
+    #: By the decision on the whole record.
+    decided: dict[str, int] = field(default_factory=dict)
 
 
 def predict_files(
@@ -51,7 +53,7 @@ def predict_files(
         for file in files_written(output):
             world.together(partial(require_apart, paths, file))
         world.together(lambda: model.require_outside(output))
-        write = world.together(lambda: stack.enter_context(writing(output, _types(layout))) if first else None)
+        write = world.together(lambda: stack.enter_context(writing(output, layout.types)) if first else None)
         if first:
             opened = reading(paths, read, title="predict", output=output, uncoded=True)
         else:  # the rejects are rank 0's to list
@@ -64,7 +66,7 @@ def predict_files(
         _warn_of_model(layout)
         watch = Watch(model.spec.reference)
         cases = map(watch.see, cases)
-        counts = _write(write, layout, by_tumor(cases) if layout.by == "tumor" else cases)
+        counts = _write(write, layout, layout.spec.tumors(cases) if layout.by == "tumor" else cases)
     if uncoded := counts["reason"] - counts["screen", NOT_REPORTABLE]:
         log.warning("%d rows could not be coded; the column 'reason' says why", uncoded)
     if drift := list(watch.differences()):
@@ -75,7 +77,8 @@ def predict_files(
         )
     accepted = {str(task): counts[f"{task}_accepted"] for task in model.spec.tasks}
     screened = {answer: counts["screen", answer] for answer in ANSWERS if model.spec.screens}
-    return Predicted(counts["report_id"], uncoded, accepted, drift, screened)
+    decided = {decision: counts["decision", decision] for decision in DECISIONS}
+    return Predicted(counts["report_id"], uncoded, accepted, drift, screened, decided)
 
 
 def _spread(world: World, model: Model, reports: Iterable[Report], phrases: bool) -> Iterator[CodedReport]:
@@ -96,23 +99,15 @@ def _spread(world: World, model: Model, reports: Iterable[Report], phrases: bool
 
 
 def _write(write: WriteRow, layout: Layout, cases: Iterable[CodedReport]) -> Counter[Hashable]:
-    """Returns how many rows have each column filled in or true, and how many have each answer of the screen."""
-    header = layout.header
+    """Returns how many rows have each column filled in or true, and how many have each screen and decision."""
+    header, decision = layout.header, layout.header.index("decision")
     counts: Counter[Hashable] = Counter()
     for case in cases:
         write(case, row := layout.row(case))
         counts["screen", case.screen] += 1
+        counts["decision", row[decision]] += 1
         counts.update(name for name, cell in zip(header, row, strict=True) if cell)
     return counts
-
-
-def _types(layout: Layout) -> Columns:
-    def kind(name: str) -> type:
-        if name in layout.spec.tasks:
-            return str
-        return int if name == "reports" else {"confidence": float, "accepted": bool}.get(name.rpartition("_")[2], str)
-
-    return {name: kind(name) for name in layout.header}
 
 
 def _warn_of_model(layout: Layout) -> None:
@@ -126,3 +121,9 @@ def _warn_of_model(layout: Layout) -> None:
     for task, own in spec.tasks.items():
         if own.cutoffs[layout.by].threshold is None:
             log.warning("%s: the model %s", task, describe_cutoff(own.cutoffs[layout.by], spec.abstain))
+    if not spec.record:
+        log.warning(
+            "this model has no threshold for whole records, so all go to review; `pathcoder calibrate` sets one"
+        )
+    elif spec.record.cutoffs[layout.by].threshold is None:
+        log.warning("whole records: the model %s", describe_records(spec.record, layout.by, spec.abstain))

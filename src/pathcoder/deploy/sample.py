@@ -1,16 +1,17 @@
-"""Labelled cases, kept as a few numbers each: what `evaluate` scores and `calibrate` sets thresholds by."""
+"""Labelled reports, kept as a few numbers each: what `evaluate` scores and `calibrate` sets thresholds by."""
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from pathcoder.corpus.labels import Task
 from pathcoder.corpus.store import Column
-from pathcoder.deploy.coded import CodedReport
+from pathcoder.deploy.coded import GROUPS, SHORTLIST, CodedReport
 from pathcoder.deploy.drift import Reference, make_reference, measures
+from pathcoder.evaluate.shortlist import Shortlist
 from pathcoder.evaluate.tally import Tally
 from pathcoder.support.arrays import Bools, Floats, Keys
 from pathcoder.support.hashing import derive_seed
@@ -18,51 +19,85 @@ from pathcoder.support.hashing import derive_seed
 
 @dataclass(frozen=True)
 class Marked:
-    """One task's answers, for the cases that have its label."""
+    """Answers of one kind, for the reports whose truth is known."""
 
     confidences: Floats
     right: Bools
     patients: Keys
-    tally: Tally
+
+    def where(self, chosen: Bools) -> "Marked":
+        return Marked(self.confidences[chosen], self.right[chosen], self.patients[chosen])
+
+
+class _Marks:
+    def __init__(self) -> None:
+        self._confidences, self._right, self._patients = array("d"), array("b"), array("Q")
+
+    def add(self, confidence: float, right: bool, patient: int) -> None:
+        self._confidences.append(confidence)
+        self._right.append(right)
+        self._patients.append(patient)
+
+    def marked(self) -> Marked:
+        return Marked(np.array(self._confidences), np.array(self._right, bool), np.array(self._patients, np.uint64))
 
 
 class Sample:
-    def __init__(self) -> None:
-        self._rows: dict[Task, list[tuple[str, str | None, float, int]]] = defaultdict(list)
+    """A report that could not be coded is wrong."""
+
+    def __init__(self, tasks: Collection[Task], reports: Iterable[CodedReport] = ()) -> None:
+        self._tasks, self._records = tasks, _Marks()
+        self._fields, self._groups, self._listed = ({task: _Marks() for task in tasks} for _ in range(3))
+        self._pairs: dict[Task, list[tuple[str, str | None]]] = {task: [] for task in tasks}
         self._values: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self._codes: dict[str, Counter[str]] = defaultdict(Counter)
-        #: The cases with no patient id, each of which counts as a patient.
+        #: The reports with no patient id, each of which counts as a patient.
         self.unlinked = 0
+        for coded in reports:
+            self.add(coded)
 
-    @classmethod
-    def of(cls, cases: Iterable[CodedReport]) -> "Sample":
-        sample = cls()
-        for case in cases:
-            sample.add(case)
-        return sample
-
-    def add(self, case: CodedReport) -> CodedReport:
-        self.unlinked += not case.patient_id
-        patient = derive_seed([case.registry, case.patient_id] if case.patient_id else self.unlinked)
-        for task, truth in case.truth.items():
-            self._rows[task].append((truth, *case.best(task), patient))
-        if case.answers:
-            for name, value in measures(case).items():
+    def add(self, coded: CodedReport) -> CodedReport:
+        self.unlinked += not coded.patient_id
+        patient = derive_seed([coded.registry, coded.patient_id] if coded.patient_id else self.unlinked)
+        if (right := coded.is_right(self._tasks)) is not None:
+            self._records.add(coded.record_confidence(self._tasks), right, patient)
+        for task, truth in coded.truth.items():
+            code, confidence = coded.best(task)
+            self._pairs[task].append((truth, code))
+            self._fields[task].add(confidence, code == truth, patient)
+            if task in GROUPS:
+                group, confidence = coded.group(task)
+                self._groups[task].add(confidence, group == truth[:3], patient)
+            if answer := coded.answers.get(task):
+                listed = dict(zip(answer.codes[:SHORTLIST], answer.probabilities, strict=False))
+                self._listed[task].add(listed.get(truth, -1), code == truth, patient)
+        if coded.answers:
+            for name, value in measures(coded).items():
                 self._values[name].append(value)
-            for task, answer in case.answers.items():
+            for task, answer in coded.answers.items():
                 self._codes[task][answer.codes[0]] += 1
-        return case
+        return coded
 
     def has(self, task: Task) -> bool:
-        return bool(self._rows[task])
+        return bool(self._pairs[task])
 
-    def marked(self, task: Task) -> Marked:
-        """A case that could not be coded is wrong."""
-        truths, given, confidences, keys = zip(*self._rows[task], strict=True) if self.has(task) else ((),) * 4
-        codes = Column.of([*truths, *given])
-        (truth, predicted), patients = codes.codes.reshape(2, -1), np.array(keys, np.uint64)
-        tally = Tally.of(truth, predicted, patients, len(codes.values))
-        return Marked(np.array(confidences, np.float64), truth == predicted, patients, tally)
+    def records(self) -> Marked:
+        return self._records.marked()
+
+    def field(self, task: Task) -> Marked:
+        return self._fields[task].marked()
+
+    def group(self, task: Task) -> Marked:
+        return self._groups[task].marked()
+
+    def shortlist(self, task: Task, rate: float, confidence: float) -> Shortlist:
+        own = self._listed[task].marked()
+        return Shortlist.of(own.confidences, own.right, own.patients, rate, confidence)
+
+    def tally(self, task: Task) -> Tally:
+        codes = Column.of([code for pair in self._pairs[task] for code in pair])
+        truth, predicted = codes.codes.reshape(-1, 2).T
+        return Tally.of(truth, predicted, self.field(task).patients, len(codes.values))
 
     def reference(self) -> Reference:
         return make_reference(self._values, self._codes)

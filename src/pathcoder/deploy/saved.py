@@ -1,18 +1,23 @@
 """A model's folder. `docs/formats.md` describes the files."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, model_validator
 
+from pathcoder.codes.edits import Edits
 from pathcoder.corpus.labels import Task
-from pathcoder.deploy.coded import Unit
+from pathcoder.deploy.coded import CodedReport, Unit
+from pathcoder.deploy.decision import edited, settled
 from pathcoder.deploy.drift import Reference
 from pathcoder.deploy.screening import Screen
-from pathcoder.evaluate.abstention import AbstainSettings, Cutoff
+from pathcoder.deploy.thresholds import Thresholds
+from pathcoder.deploy.tumors import by_tumor
+from pathcoder.evaluate.abstention import AbstainSettings
+from pathcoder.evaluate.shortlist import Shortlist
 from pathcoder.learners.state import ModelState
 from pathcoder.methods.catalog import Method
 from pathcoder.nn.settings import ModelSettings
@@ -40,15 +45,15 @@ class PredictorSpec(BaseModel):
     sha256: str
 
 
-class TaskSpec(BaseModel):
+class TaskSpec(Thresholds):
     classes: list[str]
     #: The parts that the method combines into its answer.
     parts: tuple[str, ...]
-    #: The thresholds that a guarantee may choose from. They come from the validation rows.
-    candidates: list[float]
-    cutoffs: dict[Unit, Cutoff] = {}
+    #: For its codes' organ or family. Version 1 has neither this nor shortlists.
+    group: Thresholds | None = None
+    shortlists: dict[Unit, Shortlist] = Field(default_factory=dict)
     #: On the reports that it was last calibrated with: their number, and the micro and macro F1.
-    scores: dict[str, float] = {}
+    scores: dict[str, float] = Field(default_factory=dict)
 
 
 class Origin(BaseModel):
@@ -64,6 +69,10 @@ class Origin(BaseModel):
     max_age: int | None
     synthetic: bool
     fine_tuned: bool
+    #: Whether codes were deleted from its reports' text. It then deletes them from any other.
+    masked: bool = False
+    #: A digest of the site/type list that its job gave.
+    site_types: str | None = None
     #: The tasks for which the method wanted a term list and had none.
     without_terms: list[Task] = []
     versions: dict[str, str | None]
@@ -88,8 +97,10 @@ class ModelSpec(BaseModel):
     #: The calibration reports that had no patient id.
     unlinked: int = 0
     reference: Reference = Reference()
-    #: Version 1 has none.
+    #: Version 1 has none of these, until it is calibrated.
     screen: Screen | None = None
+    edits: Edits | None = None
+    record: Thresholds | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -104,6 +115,23 @@ class ModelSpec(BaseModel):
     @property
     def screens(self) -> bool:
         return bool(self.screen and not self.screen.notice)
+
+    def settled(self, coded: CodedReport) -> CodedReport:
+        return settled(coded, self.screens, self.edits)
+
+    def tumors(self, reports: Iterable[CodedReport]) -> Iterator[CodedReport]:
+        """Version 1 set its thresholds on the mean of a tumour's reports."""
+        return (edited(tumor, self.edits) for tumor in by_tumor(reports, average=self.record is None))
+
+    def at(self, accuracy: float) -> "ModelSpec":
+        """With the thresholds for another promise. Raises `ValueError` if it has no sample to certify one by."""
+        if not (self.record and self.record.counts):
+            raise ValueError("the model keeps no calibration counts; `pathcoder calibrate --accuracy` gives it some")
+        level, tasks = (accuracy, self.abstain.confidence), {}
+        for task, own in self.tasks.items():
+            tasks[task] = own.at(*level).model_copy(update={"group": own.group and own.group.at(*level)})
+        abstain = self.abstain.model_copy(update={"accuracy": accuracy})
+        return self.model_copy(update={"abstain": abstain, "tasks": tasks, "record": self.record.at(*level)})
 
 
 class SavedModel:

@@ -1,6 +1,5 @@
 """A model's screen: the rules, what a `reportable` column taught, and the check that decides whether it is on."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 
@@ -11,8 +10,6 @@ from pathcoder.corpus.labels import CODING_TASKS, Task
 from pathcoder.deploy.screen import ANSWERS, NOT_REPORTABLE, REPORTABLE, UNCLEAR, screen
 from pathcoder.learners.predictor import Reports, probabilities
 from pathcoder.support.arrays import Bools, Floats
-
-log = logging.getLogger(__name__)
 
 #: What learns from a `reportable` column.
 SCREEN_LEARNER = "linear"
@@ -86,8 +83,6 @@ class Screen(BaseModel):
                 f"of {patients:,} patients with a cancer it would lose {lost:,} and pass only {passed:,}. "
                 "Its rules read English pathology reports"
             )
-        if notice:
-            log.log(logging.WARNING if self.applies(tasks) else logging.INFO, "the screen is off: %s", notice)
         found = {"reports": {answer: counts[answer] for answer in ANSWERS}, "patients": patients, "lost": lost}
         return self.model_copy(update={"notice": notice, **found})
 

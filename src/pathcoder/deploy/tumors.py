@@ -125,6 +125,7 @@ def _merged(group: Sequence[Versions], withdrawals: Sequence[Versions]) -> Coded
         age=min(ages, default=None),
         sex=sexes.pop() if len(sexes) == 1 else None,
         corrects=any(it.corrects for it in sent),
+        reportable=max((it.reportable for it in standing if it.reportable is not None), default=None),
     )
 
 

@@ -29,6 +29,8 @@ class AbstainSettings(Settings):
     accuracy: float | None = Field(default=None, gt=0, lt=1)
     #: How likely the calibration sample must be to give a threshold that keeps that promise.
     confidence: float = Field(default=0.95, gt=0, lt=1)
+    #: How often a saved model's shortlist must hold the true code.
+    shortlist: float = Field(default=0.95, gt=0, lt=1)
 
 
 class Cutoff(BaseModel):
@@ -85,16 +87,16 @@ class RiskCoverage(BaseModel):
         return self
 
     @classmethod
-    def of(cls, confidences: Floats, right: Bools, patients: Keys, thresholds: list[float] | None = None) -> Self:
-        """By default the thresholds are the best there are: each stops just short of a wrong answer, and then 0."""
+    def of(cls, confidences: Floats, right: Bools, patients: Keys) -> Self:
+        """Each threshold stops just short of a wrong answer. The last is the least confidence that the sample had."""
         chosen = one_each(patients)
         scores = np.asarray(confidences[chosen], np.float64)
         everyone, wrong = np.sort(scores), np.sort(scores[~right[chosen]])
-        if not thresholds:
-            stops = wrong[wrong >= 0][::-1]
-            stops = np.unique(stops[error_steps(len(stops) - 1)] if len(stops) else stops)
-            stops = stops[stops < everyone.max(initial=0)]
-            thresholds = [*((stops + everyone[np.searchsorted(everyone, stops, "right")]) / 2)[::-1].tolist(), 0.0]
+        stops = wrong[wrong >= 0][::-1]
+        stops = np.unique(stops[error_steps(len(stops) - 1)] if len(stops) else stops)
+        stops = stops[stops < everyone.max(initial=0)]
+        between = (stops + everyone[np.searchsorted(everyone, stops, "right")]) / 2
+        thresholds = [*between[::-1].tolist(), float(min(everyone[everyone >= 0][:1], default=0))]
         accepted, errors = ((len(own) - np.searchsorted(own, thresholds)).tolist() for own in (everyone, wrong))
         return cls(patients=len(chosen), thresholds=thresholds, accepted=accepted, errors=errors)
 
@@ -166,22 +168,9 @@ class RiskCoverage(BaseModel):
         return sizes[first] if first < len(sizes) else None
 
 
-def candidate_thresholds(confidences: Floats) -> list[float]:
-    """Thresholds that accept 1%, 2%, ... 100% of these confidences."""
-    strict = np.quantile(confidences, np.arange(_STEPS - 1, 0, -1) / _STEPS) if len(confidences) else ()
-    return [*(max(float(threshold), 0.0) for threshold in strict), 0.0]
-
-
 def fewest_cases(accuracy: float, confidence: float) -> int:
     """The patients that a guarantee needs if they are all accepted and all right."""
     return math.ceil(math.log(1 - confidence) / math.log(accuracy))
-
-
-def guarantee(
-    confidences: Floats, right: Bools, patients: Keys, candidates: list[float], accuracy: float, confidence: float
-) -> Cutoff:
-    """The loosest of `candidates` that one random answer from each patient shows to have this `accuracy`."""
-    return RiskCoverage.of(confidences, right, patients, candidates).cutoff(accuracy, confidence)
 
 
 def bayes_cutoff(confidences: Floats, right: Bools) -> Cutoff:

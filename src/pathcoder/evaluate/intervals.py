@@ -16,11 +16,17 @@ from typing import Any
 
 import numpy as np
 
-from pathcoder.support.arrays import Floats, Ints, Keys
+from pathcoder.support.arrays import Bools, Floats, Ints, Keys
 
 GROUPS = 1000
 _Z = 1.959964
 _FEW = 30
+
+
+def calibration_half(patients: Keys) -> Bools:
+    """The reports of half of the patients, whatever their groups."""
+    chosen: Bools = patients >> np.uint64(32) & np.uint64(1) == 0
+    return chosen
 
 
 def patient_groups(patients: Keys) -> Ints:

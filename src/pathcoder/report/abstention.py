@@ -9,7 +9,7 @@ import numpy as np
 
 from pathcoder.evaluate.abstention import PUBLISHED_LEVEL, RiskCoverage, accepts, bayes_cutoff
 from pathcoder.evaluate.acceptance import Acceptance
-from pathcoder.evaluate.intervals import Estimate
+from pathcoder.evaluate.intervals import Estimate, calibration_half
 from pathcoder.evaluate.tally import Tally
 from pathcoder.runner.folder import Manifest
 from pathcoder.support.arrays import Bools, Floats, Ints, Keys
@@ -100,7 +100,7 @@ class AbstentionMeter:
 
     def _recalibrate(self, fold: str, answers: _Answers) -> None:
         """What `calibrate` would do with half of the held-out patients, scored on the other half."""
-        chosen = answers.patients >> np.uint64(32) & np.uint64(1) == 0
+        chosen = calibration_half(answers.patients)
         sample, rest, abstain = answers.where(chosen), answers.where(~chosen), self._job.abstain
         counts = sample.risk_coverage()
         for target in sorted({*_TARGETS, abstain.accuracy or _TARGETS[0]}):

@@ -9,6 +9,7 @@ from pathcoder.evaluate.abstention import PUBLISHED_LEVEL, fewest_cases
 from pathcoder.evaluate.acceptance import SELECTIVE, Acceptance
 from pathcoder.evaluate.intervals import columns
 from pathcoder.report.abstention import COVERAGES, RARE, Recalibration
+from pathcoder.report.decisions import decision_tables
 from pathcoder.report.measure import Study
 from pathcoder.report.table import Row, Table
 
@@ -16,7 +17,8 @@ _COUNTS = {"n": ["coverage", "accuracy", "macro_f1"], "accepted": ["coverage", "
 
 
 def abstention_tables(study: Study) -> Iterator[Table]:
-    return (table for table in (_rules(study), _curves(study), _recalibration(study)) if not table.data.empty)
+    yield from (table for table in (_rules(study), _curves(study), _recalibration(study)) if not table.data.empty)
+    yield from decision_tables(study.manifest, study.decisions)
 
 
 def _rare(study: Study) -> str:

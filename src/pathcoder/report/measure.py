@@ -14,6 +14,7 @@ from pathcoder.evaluate.intervals import Estimate, mean, ratio
 from pathcoder.evaluate.tally import METRICS, Estimates, Tally
 from pathcoder.methods.catalog import BASELINE, CHILDHOOD_BASELINE
 from pathcoder.report.abstention import Abstention, AbstentionMeter
+from pathcoder.report.decisions import Decisions, measure_decisions
 from pathcoder.report.table import Row
 from pathcoder.runner.folder import RESULT, Manifest, RunFolder
 from pathcoder.study.plan import Result
@@ -106,6 +107,7 @@ class Study:
     profiles: dict[tuple[str, str], Profile]
     #: In place of the study's own baseline.
     compared_with: str | None = None
+    decisions: Decisions = field(default_factory=dict)
 
     @property
     def splits(self) -> tuple[str, ...]:
@@ -165,7 +167,8 @@ def gathered_results(folder: RunFolder, manifest: Manifest) -> list[Result]:
 
 
 def measure_study(folder: RunFolder, manifest: Manifest) -> Study:
-    job, results, study = manifest.job, gathered_results(folder, manifest), Study(manifest, {}, {})
+    job, results = manifest.job, gathered_results(folder, manifest)
+    study = Study(manifest, {}, {}, decisions=measure_decisions(folder, manifest))
     with progress("report", len(job.tasks) * len(job.methods)) as update:
         for task, method in product(job.tasks, job.methods):
             meter = _Meter(manifest)

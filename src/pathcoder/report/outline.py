@@ -25,7 +25,7 @@ OUTLINES: dict[StudyName, Outline] = {
             "Methods": ("summary", "differences", "distillation", "seeds", "cost"),
             "Rare classes": ("frequency_groups", "without_commonest", "undersampling", "per_class", "confusions"),
             "Held-out reports": ("gaps", "shift", "registries", "class_shares"),
-            "Abstention": ("accuracy_coverage", "abstention", "recalibration"),
+            "Abstention": ("accuracy_coverage", "abstention", "recalibration", "decisions"),
             "Detail": ("scores", "tuning"),
         },
     ),
@@ -34,7 +34,7 @@ OUTLINES: dict[StudyName, Outline] = {
         {
             "Methods": ("summary", "differences", "distillation", "cost"),
             "Codes": ("per_class", "confusions"),
-            "Abstention": ("accuracy_coverage", "abstention", "per_class_accepted"),
+            "Abstention": ("accuracy_coverage", "abstention", "per_class_accepted", "decisions"),
             "Cases": ("cases", "ages"),
             "Detail": ("scores", "tuning"),
         },

@@ -11,6 +11,7 @@ from pathcoder.report.figures import Picture
 from pathcoder.report.measure import Study
 from pathcoder.report.outline import OUTLINES
 from pathcoder.report.table import Table
+from pathcoder.study.job import PATHS
 
 
 def render_page(study: Study, tables: Mapping[str, Table], pictures: Sequence[Picture], hide_below: int) -> str:
@@ -37,7 +38,5 @@ def render_page(study: Study, tables: Mapping[str, Table], pictures: Sequence[Pi
         terms_matter=WITHOUT_TERMS,
         hide_below=hide_below,
         # Paths can name people and places, and the page is made to be passed on.
-        settings=job.model_dump(
-            mode="json", exclude={"reports", "corpus", "terms", "start_from", "read"}, exclude_none=True
-        ),
+        settings=job.model_dump(mode="json", exclude={*PATHS, "read"}, exclude_none=True),
     )

@@ -12,6 +12,7 @@ from pathcoder.corpus.store import Corpus
 from pathcoder.runner.folder import RunFolder
 from pathcoder.runner.start import checked_plan
 from pathcoder.study.job import Job
+from pathcoder.study.sizing import sized
 from pathcoder.support.errors import InputError, printable
 from pathcoder.support.files import require_file, require_input, write_file
 from pathcoder.support.records import write_record
@@ -80,10 +81,10 @@ def _check_inputs(job: Job, job_name: str) -> None:
     """Reading the reports is the first job's work. A corpus is quick to check the job against."""
     for path in (*job.reports, *job.read.labels):
         require_input(path)
-    for path in job.terms:
+    for path in filter(None, [*job.terms, job.site_types]):
         require_file(path)
     if job.corpus:
-        checked_plan(job, job_name, Corpus(job.corpus))
+        checked_plan(sized(job, len(corpus := Corpus(job.corpus))), job_name, corpus)
 
 
 def _check_idle(folder: BatchFolder, run: Path) -> None:

@@ -1,7 +1,6 @@
 """The last step of a deploy job: its members become `RUN/model`, with thresholds from the rows set aside."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 
@@ -9,13 +8,14 @@ import h5py
 import numpy as np
 
 from pathcoder.corpus.labels import SCREEN, Task
-from pathcoder.corpus.store import MISSING
+from pathcoder.corpus.splits import Split
 from pathcoder.corpus.task_data import union
 from pathcoder.deploy.calibration import calibrated
 from pathcoder.deploy.card import write_description
-from pathcoder.deploy.coded import Answer, CodedReport, answers_of, why_uncoded
-from pathcoder.deploy.model import unknown_shares
+from pathcoder.deploy.coded import CodedReport
+from pathcoder.deploy.model import Model, unknown_shares
 from pathcoder.deploy.saved import (
+    SPEC,
     ModelSpec,
     Origin,
     PredictorSpec,
@@ -25,16 +25,19 @@ from pathcoder.deploy.saved import (
     part_file,
     write_part,
 )
-from pathcoder.evaluate.abstention import candidate_thresholds
+from pathcoder.deploy.screen import REPORTABLE
 from pathcoder.learners.predictor import Reports
+from pathcoder.nn.batch import PREDICT_BATCH
+from pathcoder.nn.group import pieces
 from pathcoder.runner.folder import MEMBER, Manifest, RunFolder
-from pathcoder.runner.memberfile import head, predictions, read_member
-from pathcoder.runner.screen_check import model_screen, stored_chances
+from pathcoder.runner.memberfile import head, read_member
+from pathcoder.runner.screen_check import are_reportable, model_screen, stored_chances
+from pathcoder.runner.stored_reports import StoredReports, stored_answers
 from pathcoder.study.design import Design
-from pathcoder.support.arrays import Ints
 from pathcoder.support.errors import InputError
-from pathcoder.support.hashing import file_digest
+from pathcoder.support.hashing import digest, file_digest
 from pathcoder.support.hdf5 import read_strings
+from pathcoder.support.records import write_record
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +45,8 @@ log = logging.getLogger(__name__)
 def export_model(folder: RunFolder, manifest: Manifest, anew: bool = False) -> None:
     """Write the model if it is missing, damaged or outdated, or else only `anew`.
 
-    It reads the members' stored outputs, which are what the model gives for those rows, and runs no network.
+    It reads the members' stored outputs, which are what the model gives for those rows. It runs a network only for
+    reports that have no cancer, and so no stored output, and that pass the screen.
     """
     job, plan = manifest.job, manifest.plan
     answering = [name for result in plan.results for name in result.members]
@@ -68,14 +72,20 @@ def export_model(folder: RunFolder, manifest: Manifest, anew: bool = False) -> N
             network=job.model,
             origin=_origin(manifest, design),
             parts=parts,
-            tasks={result.task: _task(design, heads[result.task], result.members) for result in plan.results},
+            tasks={
+                result.task: TaskSpec(classes=read_strings(heads[result.task][0]["classes"]), parts=result.members)
+                for result in plan.results
+            },
             abstain=job.abstain,
             calibrated_on="calibration" if job.abstain.accuracy else "validation",
         )
         learnt = head(files[plan.screen], SCREEN) if plan.screen else None
         spec.screen = model_screen(design, plan.screen, learnt)
-        coded = _coded(spec, design, heads, words, learnt)
-        write_description(model, calibrated(spec, (report.screened(spec.screens) for report in coded)))
+        reports, training = StoredReports(design), design.fold("all", spec.definition.ages).rows("train")
+        base = SavedModel(job.start_from).spec.edits if job.start_from else None
+        spec.edits = reports.edits(training, plan.site_table or (base.table() if base else None))
+        write_record(model / SPEC, spec)
+        write_description(model, calibrated(spec, _coded(Model(model), design, reports, heads, words, learnt)))
     log.info("the model is %s", folder.model)
 
 
@@ -85,18 +95,15 @@ def _is_exported(folder: RunFolder, manifest: Manifest, names: set[str]) -> bool
     with suppress(InputError):
         saved = SavedModel(folder.model)
         spec, wanted = saved.spec, (names, job.definition(job.methods[0]), job.abstain, manifest.versions)
-        if spec.screen and spec.screen.wanted != job.screen:
+        if (spec.screen and spec.screen.wanted != job.screen) or spec.origin.site_types != _site_types(manifest):
             return False
         if (set(spec.parts), spec.definition, spec.abstain, spec.origin.versions) == wanted and saved.card.is_file():
             return all(file_digest(part_file(saved.path, name)) == part.sha256 for name, part in spec.parts.items())
     return False
 
 
-def _task(design: Design, heads: list[h5py.Group], names: tuple[str, ...]) -> TaskSpec:
-    way = design.job.definition(design.job.methods[0]).combine
-    confidences = [prediction.confidence for _, prediction in predictions([own["validation"] for own in heads], way)]
-    candidates = candidate_thresholds(np.concatenate(confidences))
-    return TaskSpec(classes=read_strings(heads[0]["classes"]), parts=names, candidates=candidates)
+def _site_types(manifest: Manifest) -> str | None:
+    return digest(manifest.plan.site_types) if manifest.plan.site_types else None
 
 
 def _origin(manifest: Manifest, design: Design) -> Origin:
@@ -114,34 +121,33 @@ def _origin(manifest: Manifest, design: Design) -> Origin:
         synthetic=manifest.synthetic or bool(base and base.synthetic),
         without_terms=[task for task in manifest.plan.without_terms(job) if not base or task in base.without_terms],
         fine_tuned=base is not None,
+        masked=corpus.masked or job.read.mask_codes or bool(base and base.masked),
+        site_types=_site_types(manifest),
         versions=manifest.versions,
     )
 
 
 def _coded(
-    spec: ModelSpec, design: Design, heads: dict[Task, list[h5py.Group]], words: set[str], learnt: h5py.Group | None
+    model: Model,
+    design: Design,
+    reports: StoredReports,
+    heads: dict[Task, list[h5py.Group]],
+    words: set[str],
+    learnt: h5py.Group | None,
 ) -> Iterator[CodedReport]:
-    """The rows to calibrate on, as `Model.cases` would give them, but with answers only where there are labels."""
-    corpus, part = design.corpus, spec.calibrated_on
-    answers: dict[int, dict[Task, Answer]] = defaultdict(dict)
-    for task, members in heads.items():
-        for block, prediction in (
-            predictions([m[part] for m in members], spec.definition.combine) if part in members[0] else ()
-        ):
-            given = answers_of(prediction, spec.tasks[task].classes)
-            for row, answer in zip(members[0][part]["rows"][block].tolist(), given, strict=True):
+    """The rows to calibrate on. One with no cancer is among them, since accepting it is an error."""
+    spec, corpus = model.spec, design.corpus
+    part: Split = "calibration" if spec.abstain.accuracy else "validation"
+    labelled = union(design.data("all", task, spec.definition.ages).rows(part) for task in spec.tasks)
+    judged = design.data("all", SCREEN, spec.definition.ages).rows(part)
+    rows = union([labelled, judged[~are_reportable(design, judged)]])
+    answers, batch = stored_answers(heads, part, spec.definition.combine, rows), Reports(corpus, rows)
+    said = (
+        spec.screen.answers(batch, stored_chances(learnt, rows)) if spec.screen and spec.screens else [""] * len(rows)
+    )
+    passed = np.setdiff1d(rows[np.isin(said, ["", REPORTABLE])], labelled)
+    for some in filter(len, pieces(passed, PREDICT_BATCH)):
+        for task, own in model.answers(Reports(corpus, some))[0].items():
+            for row, answer in zip(some.tolist(), own, strict=True):
                 answers[row][task] = answer
-    rows: Ints = np.array(sorted(answers), np.int64)
-    reports, patients, tumors = map(corpus.ids, ("report_id", "patient_id", "tumor_id"))
-    registries, lengths = corpus.column("registry"), np.diff(corpus.offsets)
-    screen = spec.screen if spec.screens else None
-    said = screen.answers(Reports(corpus, rows), stored_chances(learnt, rows)) if screen else [""] * len(rows)
-    shares = unknown_shares(Reports(corpus, rows), words).tolist()
-    for row, unknown, answer_of_screen in zip(rows.tolist(), shares, said, strict=True):
-        registry = None if registries.codes[row] == MISSING else registries.values[registries.codes[row]]
-        truth = {task: design.labels(task).values[design.labels(task).codes[row]] for task in answers[row]}
-        reason = why_uncoded(int(lengths[row]), unknown)
-        ids = reports[row], registry, patients[row] or None, tumors[row] or None
-        yield CodedReport(
-            *ids, {} if reason else answers[row], reason, truth, int(lengths[row]), unknown, screen=answer_of_screen
-        )
+    return reports.coded(rows, answers, said, unknown_shares(batch, words))

@@ -1,4 +1,4 @@
-"""Giving a deploy job's model its screen, and checking that on the job's own reports."""
+"""Giving a model its screen, and checking that on the job's own reports."""
 
 import h5py
 import numpy as np
@@ -9,7 +9,7 @@ from pathcoder.deploy.saved import SavedModel
 from pathcoder.deploy.screening import Screen, chances_of
 from pathcoder.learners.predictor import Reports
 from pathcoder.study.design import Design
-from pathcoder.support.arrays import Floats, Ints
+from pathcoder.support.arrays import Bools, Floats, Ints
 from pathcoder.support.hdf5 import read_strings
 
 #: The check reads all the reports of a sample of the patients, about this many in all.
@@ -18,30 +18,39 @@ _MOST_CHECKED = 20_000
 
 def model_screen(design: Design, part: str | None, outputs: h5py.Group | None) -> Screen:
     """One that has learnt, by the member `part` with these `outputs`, is checked on rows that did not train it."""
-    job, corpus, screen = design.job, design.corpus, Screen(wanted=design.job.screen, part=part)
-    if not job.screens:
-        return screen.checked(job.tasks, ())
+    job, screen = design.job, Screen(wanted=design.job.screen, part=part)
     data = design.data("all", SCREEN, job.definition(job.methods[0]).ages)
-    reportable = data.labels.codes == data.labels.values.index("yes")
     rows = union(map(data.rows, PREDICTED if part else ("train", *PREDICTED)))
     if part:
         base = SavedModel(job.start_from).spec.screen if job.start_from else None
         screen.table = base.table if base else screen.table
         own = data.rows("validation")[:: len(rows) // (5 * _MOST_CHECKED) + 1]
-        screen = screen.fitted(Reports(corpus, own), _chances(outputs, own), reportable[own])
-    rows = rows[reportable[rows]]
-    rows = rows[corpus.patient_keys[rows] % np.uint64(len(rows) // _MOST_CHECKED + 1) == 0]
+        screen = screen.fitted(Reports(design.corpus, own), _chances(outputs, own), are_reportable(design, own))
+    return checked_screen(design, screen, rows, outputs)
+
+
+def checked_screen(design: Design, screen: Screen, rows: Ints, outputs: h5py.Group | None = None) -> Screen:
+    """On or off, by its answers for the cancers among `rows`."""
+    tasks, corpus = design.job.tasks, design.corpus
+    if not screen.applies(tasks):
+        return screen.checked(tasks, ())
+    rows = design.patient_sample(rows[are_reportable(design, rows)], _MOST_CHECKED)
     answers = screen.answers(Reports(corpus, rows), stored_chances(outputs, rows))
-    return screen.checked(job.tasks, zip(corpus.patient_keys[rows].tolist(), answers, strict=True))
+    return screen.checked(tasks, zip(corpus.patient_keys[rows].tolist(), answers, strict=True))
+
+
+def are_reportable(design: Design, rows: Ints) -> Bools:
+    return np.equal(design.labels(SCREEN).codes[rows], design.labels(SCREEN).values.index("yes"))
 
 
 def stored_chances(outputs: h5py.Group | None, rows: Ints) -> Floats | None:
-    """Of being reportable, for rows that the member has scored. None if there is no member."""
+    """Of being reportable. None if there is no member."""
     return None if outputs is None else _chances(outputs, rows)
 
 
 def _chances(outputs: h5py.Group, rows: Ints) -> Floats:
     splits = [outputs[split] for split in PREDICTED if split in outputs]
     scored, scores = (np.concatenate([split[name][:] for split in splits]) for name in ("rows", "log_probabilities"))
-    order = np.argsort(scored)
-    return chances_of(read_strings(outputs["classes"]), scores[order[np.searchsorted(scored[order], rows)]])
+    chances = np.full(max(scored.max(), rows.max(initial=0)) + 1, 0.5)  # for a report with no label to be scored by
+    chances[scored] = chances_of(read_strings(outputs["classes"]), scores)
+    return chances[rows]

@@ -44,6 +44,8 @@ def start_run(job: Job, job_name: str, folder: RunFolder, held: ExitStack) -> tu
             most,
             job.split.hold_out,
         )
+    if certifiable := manifest.plan.certifiable(job):
+        log.info("%s", certifiable)
     if not job.start_from and (tasks := manifest.plan.without_terms(job)):
         log.warning(
             'the blend has no term list for %s. %s Give one with terms = ["FILE"]', " or ".join(tasks), WITHOUT_TERMS

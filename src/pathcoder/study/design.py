@@ -12,6 +12,7 @@ from pathcoder.corpus.store import MISSING, Column, Corpus
 from pathcoder.corpus.task_data import TaskData
 from pathcoder.deploy.saved import SavedModel
 from pathcoder.study.job import Job
+from pathcoder.support.arrays import Ints
 from pathcoder.support.errors import InputError
 
 
@@ -48,6 +49,10 @@ class Design:
 
     def data(self, fold: str, task: Task, ages: Ages = "all") -> TaskData:
         return TaskData(self.fold(fold, ages), self.labels(task))
+
+    def patient_sample(self, rows: Ints, most: int) -> Ints:
+        """The `rows` of some of their patients, about `most` at the most."""
+        return rows.compress(self.corpus.patient_keys[rows] % np.uint64(len(rows) // most + 1) == 0)
 
     def _children_by_subgroup(self) -> Column:
         """Without subgroups to go by, as in a model of children's histology, all children are one stratum."""

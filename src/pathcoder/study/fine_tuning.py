@@ -27,7 +27,8 @@ def inheriting(job: Job) -> Job:
         raise InputError(f"tasks: {job.start_from} learns {' and '.join(spec.tasks)} together; remove the key")
     definition = spec.definition.model_copy(update={"teacher": None})  # a student goes on from labels
     definition = definition.with_tables(job.tables, first=True)
-    inherited = {"methods": (spec.method,), "method": {spec.method: definition}, "model": spec.network}
+    network = spec.network.model_copy(update={"size": job.model.size})
+    inherited = {"methods": (spec.method,), "method": {spec.method: definition}, "model": network}
     if spec.origin.max_age is not None and "max_age" not in job.childhood.changed():
         inherited["childhood"] = job.childhood.model_copy(update={"max_age": spec.origin.max_age})
     return job.model_copy(update={"tasks": tasks, "members": len(spec.tasks[tasks[0]].parts), **inherited})

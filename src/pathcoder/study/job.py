@@ -25,6 +25,8 @@ from pathcoder.synth.reports import SynthSettings
 
 #: The keys that say where the reports come from. A job has one of them.
 SOURCES = ("reports", "corpus", "synthetic")
+#: The keys that name files.
+PATHS = ("reports", "corpus", "terms", "site_types", "start_from")
 
 
 StudyName = Literal["imbalance", "childhood", "deploy"]
@@ -38,7 +40,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     },
     "deploy": {"methods": ("recommended",), "vocabulary": {"min_patients": 5}},
 }
-_CALIBRATION_SHARE = 0.1
+CALIBRATION_SHARE = 0.1
 
 
 class ReportSettings(Settings):
@@ -57,6 +59,8 @@ class Job(LearnerTables):
     synthetic: SynthSettings | None = None
     #: Lists of the codes' names.
     terms: Several[Path] = ()
+    #: A list of the valid pairs of site and morphology, for the edits.
+    site_types: Path | None = None
     tasks: Several[Task] = Field(default=("histology", "subsite"), min_length=1)
     methods: Several[str] = Field(default=("cnn",), min_length=1)
     folds: Several[str] | None = Field(default=None, min_length=1)
@@ -66,7 +70,7 @@ class Job(LearnerTables):
     limit: PositiveInt | None = None
     #: For deploy: a saved model to fine-tune.
     start_from: Path | None = None
-    #: For deploy: whether the model screens out reports with no reportable cancer, if it passes its check.
+    #: Whether a model screens out reports with no reportable cancer, if it passes its check.
     screen: bool = True
 
     read: ReadSettings = ReadSettings()
@@ -90,7 +94,8 @@ class Job(LearnerTables):
         for name in _named_learners(table).intersection(table).difference(cls.key_names()):
             find_learner(name)  # or else a missing plug-in's table would pass for an unknown key
         asks = isinstance(abstain := table.get("abstain"), dict) and abstain.get("accuracy") is not None
-        reserve = {"split": {"calibration": _CALIBRATION_SHARE}} if asks else {}
+        is_auto = isinstance(model := table.get("model"), dict) and model.get("size") == "auto"
+        reserve = {"split": {"calibration": CALIBRATION_SHARE}} if asks and not is_auto else {}
         for key, default in (*_DEFAULTS.get(str(table.get("study")), {}).items(), *reserve.items()):
             if isinstance(table.setdefault(key, default), dict) and isinstance(default, dict):
                 table[key] = default | table[key]
@@ -117,7 +122,7 @@ class Job(LearnerTables):
         """A batch job reads them from another working directory."""
         return read.model_copy(update={"labels": tuple(map(Path.resolve, read.labels))}) if read.labels else read
 
-    @field_serializer("model", "train")
+    @field_serializer("model", "train", "split")
     def _keeps_unset_keys_open(self, table: Settings) -> dict[str, Any]:
         """A batch job reads its job from JSON, and must still know what `size` is to choose."""
         return table.model_dump(exclude_unset=self.model.size == "auto")
@@ -208,7 +213,7 @@ class Job(LearnerTables):
                 )
         elif self.start_from:
             raise ValueError('start_from: only a model to keep is fine-tuned; set study = "deploy"')
-        if self.abstain.accuracy and not self.split.calibration:
+        if self.abstain.accuracy and not self.split.calibration and "calibration" in self.split.model_fields_set:
             raise ValueError(
                 "split.calibration: abstain.accuracy needs calibration patients; give a share, or remove the key"
             )

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from pathcoder.study.job import SOURCES, Job
+from pathcoder.study.job import PATHS, SOURCES, Job
 from pathcoder.support import settings_file
 from pathcoder.support.errors import InputError, printable
 
@@ -42,7 +42,7 @@ def _anchor_paths(table: dict[str, Any], folder: Path) -> None:
             return [anchor(item) for item in value]
         return (folder / expanduser(value)).resolve() if isinstance(value, str) else value  # noqa: PTH111
 
-    table.update({key: anchor(table[key]) for key in ("reports", "corpus", "terms", "start_from") if key in table})
+    table.update({key: anchor(table[key]) for key in PATHS if key in table})
     if isinstance(read := table.get("read"), dict) and "labels" in read:
         read["labels"] = anchor(read["labels"])
 

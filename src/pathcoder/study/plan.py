@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from pathcoder.corpus.cohort import Ages
 from pathcoder.corpus.labels import Task
+from pathcoder.deploy.explaining import describe_outlook
 from pathcoder.ingest.term_lists import Kind as TermKind
 from pathcoder.ingest.term_lists import Term, terms_for
 from pathcoder.learners.learner import Learner
@@ -97,6 +98,10 @@ class Plan(BaseModel):
     census: dict[str, list[int]] = {}
     #: The job's term lists as they were read, so that a later edit of the files changes nothing.
     terms: dict[TermKind, list[Term]] = {}
+    #: The job's site/type list as it was read: the subsites of each morphology.
+    site_types: dict[str, str] = {}
+    #: By fold, those with a label of every task, if the job asks for a guarantee.
+    calibration_patients: dict[str, int] = {}
     #: Each after those that it reads.
     members: list[Member] = []
     results: list[Result] = []
@@ -106,6 +111,16 @@ class Plan(BaseModel):
     @cached_property
     def by_name(self) -> dict[str, Member]:
         return {member.name: member for member in self.members}
+
+    @property
+    def site_table(self) -> dict[str, list[str]]:
+        return {code: subsites.split() for code, subsites in self.site_types.items()}
+
+    def certifiable(self, job: Job) -> str:
+        """What its smallest calibration sample can certify, in words. Empty if the job asks for no guarantee."""
+        if not job.abstain.accuracy:
+            return ""
+        return describe_outlook(min(self.calibration_patients.values()), job.abstain.accuracy, job.abstain.confidence)
 
     def without_terms(self, job: Job) -> list[Task]:
         """The tasks whose codes have names that a method wants, and no term list gives."""

@@ -6,7 +6,7 @@ second run does only what is missing, and a changed job or corpus never picks up
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,10 @@ from pathcoder.corpus.cohort import Ages
 from pathcoder.corpus.labels import SCREEN, Task, file_name, needed_columns
 from pathcoder.corpus.store import Corpus
 from pathcoder.corpus.task_data import PREDICTED
-from pathcoder.deploy.columns import header
+from pathcoder.deploy.columns import columns
 from pathcoder.deploy.saved import SavedModel
 from pathcoder.deploy.screening import SCREEN_LEARNER
+from pathcoder.ingest.site_type_list import read_site_types
 from pathcoder.ingest.term_lists import read_terms
 from pathcoder.learners.learner import Learner
 from pathcoder.learners.registry import find_learner
@@ -40,13 +41,19 @@ def make_plan(job: Job, corpus: Corpus) -> Plan:
     """Raises `InputError`, naming the job's key, if the corpus cannot serve the job."""
     design, base = Design(job, corpus), SavedModel(job.start_from) if job.start_from else None
     if job.study == "deploy":
-        header(job.tasks)  # so that no training ends in a model that cannot predict
+        columns(job.tasks)  # so that no training ends in a model that cannot predict
     census = design.cohort.census() if job.study == "childhood" else {}
     plan = Plan(folds=list(job.folds or design.folds), census=census, terms=read_terms(job.terms))
+    if job.site_types:
+        plan.site_types = {code: " ".join(sorted(own)) for code, own in read_site_types(job.site_types).items()}
     for fold in plan.folds:
         if fold not in design.folds:
             raise InputError(f"folds: the reports have no fold {fold!r}; {suggest(fold, design.folds)}")
         plan.excluded[fold] = len(design.fold(fold).rows("excluded"))
+        if job.abstain.accuracy:
+            ages: Ages = "children" if job.for_children else "all"
+            rows = reduce(np.intersect1d, (design.data(fold, task, ages).rows("calibration") for task in job.tasks))
+            plan.calibration_patients[fold] = len(np.unique(corpus.patient_keys[rows]))
         planner, pooled = _Planner(design, plan, fold), set[str]()
         for task in job.tasks:
             for method in job.methods:

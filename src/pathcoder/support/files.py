@@ -40,7 +40,7 @@ def atomic(path: Path) -> Iterator[Path]:
 def atomic_text(path: Path) -> Iterator[TextIO]:
     """`atomic` for UTF-8 text. A `.gz` name is compressed, with no time stamp, so equal text is equal bytes."""
     with atomic(path) as partial, partial.open("wb") as raw:
-        stream = gzip.GzipFile("", "wb", 6, raw, mtime=0) if path.suffix == ".gz" else raw
+        stream = gzip.GzipFile("", "wb", 6, raw, mtime=0) if path.suffix.lower() == ".gz" else raw
         with io.TextIOWrapper(stream, encoding="utf-8", newline="") as text:
             yield text
 

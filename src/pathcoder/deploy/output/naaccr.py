@@ -16,9 +16,9 @@ from pathcoder.codes.spellings import parse_laterality
 from pathcoder.deploy.coded import CodedReport
 from pathcoder.deploy.output.naaccr_dictionary import DECLARATION, SPECIFICATION, Dictionary, item_element
 from pathcoder.deploy.output.rows import Cell, Columns, WriteRow, as_text
-from pathcoder.deploy.output.text import text_file
 from pathcoder.deploy.screen import NOT_REPORTABLE
 from pathcoder.ingest.report import IDS
+from pathcoder.support.files import atomic_text
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,11 @@ def dictionary_path(path: Path) -> Path:
 
 @contextmanager
 def naaccr_writer(path: Path, columns: Columns) -> Iterator[WriteRow]:
-    with text_file(path) as stream, text_file(dictionary_path(path)) as beside, closing(sqlite3.connect("")) as spool:
+    with (
+        atomic_text(path) as stream,
+        atomic_text(dictionary_path(path)) as beside,
+        closing(sqlite3.connect("")) as spool,
+    ):
         patients = _Patients(columns, spool)
         yield patients.add
         stream.writelines(patients.document())

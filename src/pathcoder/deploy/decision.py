@@ -1,0 +1,64 @@
+"""From a report's answers to a record, and the one decision on it, for calibration, studies and `predict` alike."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+
+from pathcoder.codes.edits import Edits, Pair, SiteTypes
+from pathcoder.corpus.labels import Task
+from pathcoder.deploy.coded import CodedReport, Unit
+from pathcoder.deploy.consistency import FIELDS, consistent, consistent_truth
+from pathcoder.deploy.screen import NOT_REPORTABLE, UNCLEAR
+from pathcoder.deploy.thresholds import Thresholds
+
+ACCEPT, REVIEW = "accept", "review"
+DECISIONS = ACCEPT, REVIEW, NOT_REPORTABLE
+#: A site, a histology, a behavior and an age.
+Record = tuple[str | None, str | None, str | None, int | None]
+#: The edits of histologies are left out if more than this share of the true records fail them.
+_MOST_FAILING = 0.05
+
+
+def settled(coded: CodedReport, screens: bool, edits: Edits | None) -> CodedReport:
+    """After the screen has had its effect, and the fields were chosen together."""
+    return edited(coded.screened(screens), edits)
+
+
+def edited(coded: CodedReport, edits: Edits | None) -> CodedReport:
+    if not edits:
+        return coded
+    return consistent(coded._replace(truth=consistent_truth(coded.truth, edits)) if coded.truth else coded, edits)
+
+
+def decide(coded: CodedReport, tasks: Collection[Task], record: Thresholds | None, unit: Unit) -> tuple[str, str]:
+    """One of `DECISIONS`, and the reason if it is not `accept`. Scripts match these words."""
+    if coded.screen == NOT_REPORTABLE:
+        return NOT_REPORTABLE, "no reportable cancer"
+    if not coded.answers:
+        return REVIEW, "unreadable"
+    if coded.screen == UNCLEAR:
+        return REVIEW, "screen unclear"
+    if coded.edit:
+        return REVIEW, f"fails edit: {coded.edit}"
+    if not record:
+        return REVIEW, "not calibrated"
+    if record.cutoffs[unit].threshold is None:
+        return REVIEW, "nothing certified"
+    if not record.accepts(unit, coded.record_confidence(tasks)):
+        return REVIEW, f"low confidence: {min(tasks, key=lambda task: coded.best(task)[1])}"
+    return ACCEPT, ""
+
+
+def edits_for(
+    tasks: Collection[Task], pairs: Mapping[Pair, int], table: SiteTypes | None, records: Iterable[Record]
+) -> Edits | None:
+    """None if they check no task. Those of histologies are left out if they would often fail the true `records`.
+
+    That happens with synthetic reports, and with codes that only look like ICD-O's.
+    """
+    if set(tasks).isdisjoint(FIELDS):
+        return None
+    edits, counts = Edits.of(pairs, table), Counter(records)
+    failing = sum(count for record, count in counts.items() if edits.failed(*record[:3], age=record[3]))
+    if failing <= _MOST_FAILING * counts.total():
+        return edits
+    return Edits.model_validate(edits.model_dump() | {"morphologies": {}, "ages": ()})
