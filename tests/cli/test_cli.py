@@ -19,7 +19,7 @@ READING = "--registry --column --mask-codes --skip-bad --tcga"
 COMMANDS = {
     "inspect": f"files --text --encoding --date-order --labels {READING} --task",
     "prepare": f"files --output -o --encoding --date-order --labels {READING} --task",
-    "synth": "--output -o --reports --registries --histologies --subsites --tokens --words --seed --mix",
+    "synth": "--output -o --reports --registries --histologies --subsites --tokens --words --seed --mix --no-cancer",
     "recode": "file --output -o --text --encoding --column --skip-bad",
     "plan": "job --out --set --measure",
     "run": "job --out --set --group-size --threads --predictions --until --scratch "
@@ -28,7 +28,7 @@ COMMANDS = {
     "gather": "folder",
     "report": "folder --predictions --hide-below",
     "compare": "folders --output -o --methods --baseline",
-    "predict": f"model files --output -o --top --phrases --by --threads --encoding {READING}",
+    "predict": f"model files --output -o --top --phrases --by --accuracy --threads --encoding {READING}",
     "evaluate": f"model files --by --json --threads --encoding --date-order --labels {READING}",
     "calibrate": "model files --output -o --accuracy --confidence --threads --encoding --date-order "
     f"--labels {READING}",

@@ -30,10 +30,10 @@ class RunOptions:
                 raise InputError(f"--{name.replace('_', '-')} {value}: give a number from {least} up")
         if self.until not in get_args(Step):
             raise InputError(f"--until {self.until!r}: {suggest(self.until, get_args(Step))}")
-        if self.group_size > 1:
-            import_horovod()
         if world.size % self.group_size:
             raise InputError(
                 f"--group-size {self.group_size}: does not divide the number of ranks, which is {world.size}; "
                 f"start a multiple of {self.group_size}, as in mpiexec -n {self.group_size}"
             )
+        if self.group_size > 1:
+            import_horovod()

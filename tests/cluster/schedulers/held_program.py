@@ -13,9 +13,9 @@ from itertools import count
 from pathlib import Path
 
 from pathcoder.cli.main import main
-from pathcoder.runner import train
+from pathcoder.runner import steps
 
-folder, farm = Path(sys.argv.pop(1)), train.farm
+folder, farm = Path(sys.argv.pop(1)), steps.farm
 
 
 @cache  # only on a rank that gets a task, since this loads TensorFlow
@@ -45,5 +45,5 @@ def held_farm(world, team, dispatcher, work, *rest):
     return farm(world, team, dispatcher, held_work, *rest)
 
 
-train.farm = held_farm
+steps.farm = held_farm
 main()
