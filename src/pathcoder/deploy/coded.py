@@ -53,6 +53,8 @@ class CodedReport(NamedTuple):
     edit: str = ""
     #: Whether it truly holds a reportable cancer, if that is known.
     reportable: bool | None = None
+    laboratory: str | None = None
+    date: str | None = None
 
     @classmethod
     def from_json(cls, fields: Sequence[Any]) -> "CodedReport":

@@ -32,6 +32,7 @@ from pathcoder.support.errors import InputError
 _REPORTS, _CHARACTERS = PREDICT_BATCH, 3 << 24
 #: An input starts with smaller ones, so that a short one still reaches several ranks.
 _FIRST_REPORTS = 1024
+_FACTS = ("age", "sex", "corrects", "laboratory", "date")
 
 
 class Model(SavedModel):
@@ -97,7 +98,7 @@ class Model(SavedModel):
             given = {} if reason else {task: own[row] for task, own in answers.items()}
             truth = {task: label for task, own in labels.items() if (label := own[row])}
             ids = report.report_id, report.registry, report.patient_id, report.tumor_id
-            facts: dict[str, Any] = {"age": report.age, "sex": report.sex, "corrects": report.corrects}
+            facts: dict[str, Any] = {name: getattr(report, name) for name in _FACTS}
             facts["reportable"] = None if reportable[row] is None else reportable[row] == "yes"
             cases.append(CodedReport(*ids, given, reason, truth, lengths[row], unknown[row], screen=said[row], **facts))
         return cases

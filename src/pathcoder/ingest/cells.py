@@ -21,7 +21,8 @@ from pathcoder.codes.spellings import (
     without_exponent,
 )
 from pathcoder.ingest.dates import DateOrder, parse_date
-from pathcoder.ingest.headers import FIELDS, field_of, header_key
+from pathcoder.ingest.decoding import is_unicode
+from pathcoder.ingest.headers import FIELDS, LABORATORY, LABORATORY_HEADERS, field_of, header_key
 from pathcoder.ingest.readers.limits import LONGEST_REPORT, TOO_LONG
 from pathcoder.ingest.report import ICCC, ICCC_HEADERS, IDS, Report
 from pathcoder.support.errors import suggest
@@ -80,8 +81,8 @@ class ReadSettings(Settings):
             raise ValueError('should give a header for each field, as in column.text = "Body"')
         columns: dict[str, list[object]] = {}
         for name, headers in given.items():
-            if not (field := field_of(str(name))):
-                raise ValueError(f"there is no field {name!r}; {suggest(str(name), FIELDS)}")
+            if not (field := LABORATORY if header_key(str(name)) in LABORATORY_HEADERS else field_of(str(name))):
+                raise ValueError(f"there is no field {name!r}; {suggest(str(name), [*FIELDS, LABORATORY])}")
             columns.setdefault(field, []).extend(headers if isinstance(headers, list | tuple) else [headers])
         return columns
 
@@ -103,16 +104,6 @@ def parse_sex(cell: str) -> str | None:
     return match.lastgroup if match else None
 
 
-def add_demographics(report: Report, cells: Iterable[tuple[str, str]]) -> None:
-    """Fill in an `age` or a `sex` that is missing, from the first of its cells that can be read."""
-    for name, cell in cells:
-        if name == "sex":
-            report.sex = report.sex or parse_sex(cell)
-        elif report.age is None:
-            with suppress(ValueError):
-                report.age = parse_age(cell.strip())
-
-
 def class_of(cell: str) -> str:
     """A task's cell, or "" if it is missing. `None` is a class, as of invasion beside `Focal`."""
     cell = cell.strip()
@@ -132,7 +123,8 @@ class CellParser:
             "laterality": parse_laterality,
             ICCC: parse_iccc,
         }
-        self._parsers: dict[str, Callable[[str], Any]] = {field: partial(_id, field) for field in (*IDS, "registry")}
+        self._parsers: dict[str, Callable[[str], Any]] = {"sex": parse_sex}
+        self._parsers |= {field: partial(_id, field) for field in (*IDS, "registry", LABORATORY)}
         self._parsers |= {field: lru_cache(1 << 14)(partial(_code, field, parse)) for field, parse in parsers.items()}
         self._registry, self._skips, self._tasks = settings.registry, settings.skip_bad, settings.task_columns
         #: A site written like `19.0`, and one like `509.0`, by their length.
@@ -160,6 +152,13 @@ class CellParser:
             task = self._tasks and self._tasks.get(header_key(name))
             further[task or name] = class_of(cell) if task else "" if (bare := cell.strip()) in NULLS else bare
         return Report(text=text, extra=further, **values)
+
+    def add_stated(self, report: Report, cells: Iterable[tuple[str, str]]) -> None:
+        """Fill in each of the fields that is missing, from the first of its cells that can be read."""
+        for field, cell in cells:
+            if getattr(report, field) is None:
+                with suppress(ValueError):
+                    setattr(report, field, self._parsers[field](cell))
 
     def unreadable(self, cells: Mapping[str, str], default_id: str) -> Report:
         """The ids of a bad row. A piece of a report can be in their place, and words are told from ids by spaces."""
@@ -208,6 +207,6 @@ def _id(field: str, cell: str) -> str | None:
     cell = cell.strip()
     if len(cell) > _LONGEST_ID:
         raise ValueError(f"{field} {shown(cell)} is too long for an id; check the order of the columns")
-    if "\0" in cell:
+    if "\0" in cell or not is_unicode(cell):
         raise ValueError(f"{field} holds a zero byte, so it is damaged; export it again")
     return None if cell in NULLS else cell

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from pathcoder.ingest.cells import CellParser, ReadSettings, add_demographics
+from pathcoder.ingest.cells import CellParser, ReadSettings
 from pathcoder.ingest.correction import begins_as_correction
 from pathcoder.ingest.headers import ChosenHeaders, Wanted
 from pathcoder.ingest.readers.table import cell_text
@@ -44,7 +44,7 @@ def _of_frame(frame: pd.DataFrame) -> Iterator[Report]:
         try:
             cells = {field: cell_text(row[column]) for field, column in columns.standard.items()}
             report = parser.report(cells | {"report_id": cells.get("report_id") or str(number)}, {}, str(number))
-            add_demographics(report, ((name, cell_text(row[column])) for name, column in columns.demographics))
+            parser.add_stated(report, ((name, cell_text(row[column])) for name, column in columns.stated))
         except ValueError as error:
             report = Report(str(number), "", problem=f"row {number}: {error}")
         report.corrects = begins_as_correction(report.text)

@@ -22,6 +22,9 @@ _HEADERS = {
 FIELDS = tuple(_HEADERS)
 #: By `header_key`, the best first. Such a column stays a further one, so that it can be a task.
 SEX_HEADERS = ("sexassignedatbirth", "sexatbirth", "birthsex", "sex", "patientsex", "gender", "patientgender")
+#: The same for the laboratory. `--column` can name another header for it.
+LABORATORY = "laboratory"
+LABORATORY_HEADERS = (LABORATORY, "laboratoryname", "laboratoryid", "lab", "labname", "labid", "pathologylaboratory")
 _LONGEST_HEADER = 80
 
 
@@ -44,14 +47,18 @@ def sex_headers(names: Collection[str]) -> list[str]:
     return [name for key in SEX_HEADERS for name in names if header_key(name) == key]
 
 
+def laboratory_headers(names: Collection[str]) -> list[str]:
+    return [name for key in LABORATORY_HEADERS for name in names if header_key(name) == key]
+
+
 @dataclasses.dataclass(frozen=True)
 class Columns:
     """The position of each standard field, and of each further column that has a name."""
 
     standard: dict[str, int]
     further: dict[str, int]
-    #: Every column of an `age` or a `sex`, whether it is wanted or not.
-    demographics: list[tuple[str, int]]
+    #: Every column of an `age`, a `sex`, a `date` or a `laboratory`, whether it is wanted or not.
+    stated: list[tuple[str, int]]
 
 
 class ChosenHeaders:
@@ -134,11 +141,15 @@ class Wanted:
             raise ValueError(problem)
         self.chosen.see(names)
         columns = Columns({}, {}, [("sex", names.index(name)) for name in sex_headers(names)])
+        is_chosen = LABORATORY in self.found(names)
+        if not is_chosen:
+            columns.stated.extend((LABORATORY, names.index(name)) for name in laboratory_headers(names))
         for column, (name, fields) in enumerate(zip(names, self.chosen.fields(names), strict=True)):
-            if fields is None or not name:
+            if fields is None or not name or (is_chosen and not fields and header_key(name) == LABORATORY):
                 continue
-            if "age" in fields:
-                columns.demographics.append(("age", column))
+            columns.stated.extend((field, column) for field in ("age", "date", LABORATORY) if field in fields)
+            if LABORATORY in fields:  # it stays a further column, under its usual name
+                name, fields = LABORATORY, [field for field in fields if field != LABORATORY]
             if not fields and not self.reads(name):
                 self.unread[name] = None
             for key in filter(self.reads, fields or [self.task(name) or name]):

@@ -7,9 +7,9 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from pathcoder.ingest import tcga
-from pathcoder.ingest.cells import CellParser, ReadSettings, add_demographics, class_of
+from pathcoder.ingest.cells import CellParser, ReadSettings, class_of
 from pathcoder.ingest.correction import begins_as_correction
-from pathcoder.ingest.headers import FIELDS, ChosenHeaders, Wanted
+from pathcoder.ingest.headers import FIELDS, LABORATORY, ChosenHeaders, Wanted
 from pathcoder.ingest.joining import CODES, Joined, LabelRow, Labels
 from pathcoder.ingest.masking import mask_codes
 from pathcoder.ingest.readers.entry import Entry, is_no_name
@@ -25,7 +25,7 @@ from pathcoder.support.progress import Update, progress
 log = logging.getLogger(__name__)
 
 #: All that a report must have right to be coded.
-_UNCODED = frozenset({"text", "registry", *IDS})
+_UNCODED = frozenset({"text", "registry", LABORATORY, *IDS})
 _LABELLED = frozenset({*FIELDS, ICCC}) - {"text"}
 _JOINED_BY, _ANY_CODE = ("report_id", "patient_id"), (*CODES, ICCC)
 _ROWS_AN_UPDATE = 128
@@ -48,7 +48,7 @@ def reading(
 ) -> Iterator["Reading"]:
     """The reports of `paths`, to go through once. Progress is shown under `title`, and rejects go beside `output`.
 
-    `uncoded` leaves out the codes, the date and the further columns, takes an age that cannot be read for a missing
+    `uncoded` leaves out the codes and the further columns, takes an age or a date that cannot be read for a missing
     one, and gives a bad row as a report with a `problem`.
     """
     settings = settings or ReadSettings()
@@ -210,14 +210,14 @@ class Reading:
     def _parse(self, file: ReportFile, entry: Entry, default_id: str) -> Report:
         """A bad row gives a report with a `problem`, no text, and such ids as can be trusted."""
         if self._uncoded:
-            entry.demographics.append(("age", entry.cells.get("age", "")))
+            entry.stated += [(name, entry.cells[name]) for name in ("age", "date") if name in entry.cells]
             entry.age_problem = None
             entry.cells, entry.extra = {name: cell for name, cell in entry.cells.items() if name in _UNCODED}, {}
         try:
             if problem := entry.problem or entry.age_problem:
                 raise ValueError(problem)
             report = self._parser.report(entry.cells, entry.extra, default_id)
-            add_demographics(report, entry.demographics)
+            self._parser.add_stated(report, entry.stated)
             report.corrects = entry.corrects or begins_as_correction(report.text)
             if self._settings.tcga:
                 tcga.apply_barcode(report)

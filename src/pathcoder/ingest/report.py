@@ -35,8 +35,10 @@ class Report:
     sex: str | None = None
     #: Whether it says that it corrects an earlier report.
     corrects: bool = False
+    #: A corpus keeps it as a further column.
+    laboratory: str | None = None
 
     def as_dict(self, text: bool = False) -> dict[str, Any]:
-        """The standard fields, `sex` and `corrects` where they are stated, and the text only on request."""
-        stated = (name for name in ("sex", "corrects") if getattr(self, name))
+        """The standard fields, the last three where they are stated, and the text only on request."""
+        stated = (name for name in ("sex", "corrects", "laboratory") if getattr(self, name))
         return {name: getattr(self, name) for name in (*IDS, *FACTS, *stated, *(["text"] if text else []))}

@@ -13,7 +13,7 @@ from pathcoder.deploy.coded import Answer, CodedReport, answers_of, why_uncoded
 from pathcoder.deploy.decision import edits_for
 from pathcoder.ingest.cells import parse_sex
 from pathcoder.ingest.correction import begins_as_correction
-from pathcoder.ingest.headers import sex_headers
+from pathcoder.ingest.headers import laboratory_headers, sex_headers
 from pathcoder.learners.predictor import Reports, probabilities
 from pathcoder.methods.combine import Combine, Prediction
 from pathcoder.runner.memberfile import predictions
@@ -61,6 +61,7 @@ class StoredReports:
         ids = [[self._ids(name)[row] or None for row in rows] for name in ("patient_id", "tumor_id")]
         registries, ages, said = (own.at(rows) for own in (*map(self._column, ("registry", "age")), labels(SCREEN)))
         sexes = [self._column(name).at(rows) for name in sex_headers(corpus.column_names)]
+        laboratories = [self._column(name).at(rows) for name in laboratory_headers(corpus.column_names)]
         for i, (row, tokens) in enumerate(zip(rows.tolist(), Reports(corpus, rows).tokens(), strict=True)):
             reason = why_uncoded(len(tokens), unknown[i])
             yield CodedReport(
@@ -78,6 +79,7 @@ class StoredReports:
                 sex=next(filter(None, (parse_sex(own[i] or "") for own in sexes)), None),
                 corrects=begins_as_correction(" ".join(corpus.words[it] for it in tokens[:_FIRST_WORDS])),
                 reportable=None if said[i] is None else said[i] == "yes",
+                laboratory=next(filter(None, (own[i] for own in laboratories)), None),
             )
 
     def edits(self, training: Ints, table: SiteTypes | None) -> Edits | None:

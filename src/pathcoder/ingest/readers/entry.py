@@ -18,8 +18,9 @@ class Entry:
     problem: str | None = None
     #: The same of a birth date, which spoils only the age.
     age_problem: str | None = None
-    #: The cells that give an `age` or a `sex`, the best first. They are read even where their columns are not wanted.
-    demographics: list[tuple[str, str]] = field(default_factory=list, repr=False)
+    #: The cells that give an `age`, a `sex`, a `date` or a `laboratory`, the best first. They are read even where their
+    #: columns are not wanted, and cost no row if they cannot be.
+    stated: list[tuple[str, str]] = field(default_factory=list, repr=False)
     #: Whether its format marks it as a correction.
     corrects: bool = False
 

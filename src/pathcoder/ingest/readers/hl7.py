@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from pathcoder.ingest.headers import LABORATORY
 from pathcoder.ingest.readers.entry import Entry
 from pathcoder.ingest.readers.epath import COMMENTS, SECTIONS, SYNOPTIC, Section, date_cells, report_text
 from pathcoder.ingest.readers.hl7_fields import Segment
@@ -71,9 +72,9 @@ def _entries(message: Message) -> Iterator[Entry]:
         entry = Entry(
             f"{message.place}, order {number}" if len(orders) > 1 else message.place,
             {"text": "", "report_id": order.accession, "patient_id": _patient_id(order), "registry": header.value(6)},
-            {"laboratory": header.value(4)} if header.value(4) else {},
+            {LABORATORY: header.value(4)} if header.value(4) else {},
             message.problem,
-            demographics=[("sex", order.patient.value(8))] if order.patient else [],
+            stated=[(LABORATORY, header.value(4)), ("sex", order.patient.value(8) if order.patient else "")],
             corrects=any(it.value(at) in statuses for name, at, statuses in _CORRECTED for it in order.named(name)),
         )
         dates, entry.age_problem = date_cells(_collected(order), order.patient.value(7) if order.patient else "")

@@ -50,7 +50,8 @@ def json_entries(text: Text, wanted: Wanted) -> Iterator[Entry]:
             # A list or an object is nothing to hold out by.
             further = ((name, pairs[column][1]) for name, column in columns.further.items())
             entry.extra = {name: cell_text(value) for name, value in further if not isinstance(value, list | tuple)}
-            entry.demographics = [(name, str(pairs[column][1])) for name, column in columns.demographics]
+            stated = ((name, pairs[column][1]) for name, column in columns.stated)
+            entry.stated = [(name, str(value)) for name, value in stated if isinstance(value, str | int | float)]
             if wanted.needs_text and "text" not in entry.cells:
                 raise ValueError("has no key 'text'; name its key with --column text=KEY (in a job, read.column.text)")
         except ValueError as error:

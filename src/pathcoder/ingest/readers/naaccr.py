@@ -226,7 +226,7 @@ class _Reader:
         items = ChainMap(*({item: text for item, text in level.items.items() if text} for level in self._levels[::-1]))
         problem = next((level.problem for level in self._levels if level.problem), None)
         self._ready.append(entry := _entry(f"tumour {self.tumors}, line {self._levels[-1].line}", items, problem))
-        entry.demographics = [("sex", items[item]) for item in sex_headers(items)]
+        entry.stated = [("sex", items[item]) for item in sex_headers(items)]
         if self._wanted:
             entry.extra = {task: items[item] for item in items if (task := self._wanted.task(item))}
 

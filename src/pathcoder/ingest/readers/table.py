@@ -66,8 +66,8 @@ class Table:
                 yield Entry(place, {field: cells[column] for field, column in standard if column in safe}, {}, problem)
             else:
                 fields = {field: cells[column] for field, column in standard}
-                stated = [(name, cells[column]) for name, column in self.columns.demographics]
-                yield Entry(place, fields, {name: cells[column] for name, column in further}, demographics=stated)
+                stated = [(name, cells[column]) for name, column in self.columns.stated]
+                yield Entry(place, fields, {name: cells[column] for name, column in further}, stated=stated)
 
 
 def likeliest(candidates: Sequence[Row], wanted: Wanted) -> int:

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
-from pathcoder.ingest.headers import ChosenHeaders, sex_headers
+from pathcoder.ingest.headers import LABORATORY, ChosenHeaders, laboratory_headers, sex_headers
 from pathcoder.ingest.readers.entry import Entry
 from pathcoder.ingest.readers.task_labels import SUBSITE, TaskLabels, exact_site
 from pathcoder.ingest.readers.token_ids import TokenIds
@@ -146,7 +146,8 @@ class _Columns:
             if SUBSITE in self._fields:
                 entry.cells["site"] = exact_site(entry.cells.get("site", ""), values[self._fields[SUBSITE]])
             entry.extra = {kept: values[name] for kept, name in self._further.items()}
-            entry.demographics = [("sex", entry.extra[name]) for name in sex_headers(entry.extra)]
+            entry.stated = [("sex", entry.extra[name]) for name in sex_headers(entry.extra)]
+            entry.stated += [(LABORATORY, entry.extra[name]) for name in laboratory_headers(entry.extra)]
             entry.cells["text"] = tokens.text(row.ids)
         except ValueError as error:
             entry.problem = str(error)
