@@ -16,7 +16,8 @@ def describe(title: str, table: pd.DataFrame, model: api.Model, codes: bool = Fa
     screen = ", ".join(
         f"{count} {answer} ({count / len(table):.1%})" for answer, count in coded.screen.value_counts().items()
     )
-    print(f"{title}, {len(table):,} reports: {screen}; {coded.filter(like='_accepted').any(axis=1).sum()} accepted")
+    records, fields = (coded.decision == "accept").sum(), coded.filter(like="_accepted").any(axis=1).sum()
+    print(f"{title}, {len(table):,} reports: {screen}; {records} records accepted, and some field of {fields}")
     if codes:
         truth = table.rename(columns={"site": "subsite"}).replace("", None)
         right = {task: (coded[task] == truth[task]).where(truth[task].notna()) for task in model.spec.tasks}

@@ -51,6 +51,14 @@ def test_an_unpaired_organ_has_no_side_and_a_child_has_a_group(model):
     assert (child["iccc_group"], "embryonal" in child["iccc_group_name"].lower()) == ("033", True)
 
 
+def test_a_record_is_less_sure_for_a_histology_that_training_seldom_had(model):
+    coded = model.code([BREAST, "Cerebellum: medulloblastoma"])
+    fields = coded[[f"{task}_confidence" for task in model.spec.tasks]].prod(axis=1)
+    patients = model.spec.histologies["8500"]
+    assert 90 < patients < 150
+    assert list(coded.decision_confidence / fields) == pytest.approx([(patients + 2) / (patients + 4), 0.5])
+
+
 def test_a_dataframe_without_text_is_refused(model):
     with pytest.raises(api.InputError, match="no column named 'text'"):
         model.code(pd.DataFrame({"body": [BREAST]}))
@@ -88,7 +96,8 @@ def test_reports_with_no_cancer_that_pass_the_screen_count_against_the_promise(h
     scores = api.evaluate(model.path, tmp_path / "mixed.csv")
     assert list(scores.decision_n) == [1200] * 4
     assert (scores.decision_accuracy[0], scores.accuracy.min()) == (pytest.approx(0.5, abs=0.1), 1)
-    again = api.calibrate(model.path, tmp_path / "mixed.csv", tmp_path / "again")
+    pd.concat([table, consults.assign(text=table.text)]).to_csv(tmp_path / "same.csv", index=False)
+    again = api.calibrate(model.path, tmp_path / "same.csv", tmp_path / "again")
     deployed = retrained(home, tmp_path, tmp_path / "mixed.csv", screen=False, methods=["linear"])
     for own in (again, deployed):
         assert list(own.code(BREAST).iloc[0][["histology_accepted", "decision_reason"]]) == [True, "nothing certified"]

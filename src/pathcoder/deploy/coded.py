@@ -55,6 +55,8 @@ class CodedReport(NamedTuple):
     reportable: bool | None = None
     laboratory: str | None = None
     date: str | None = None
+    #: A factor on the record's confidence, which is under 1 if training had few reports of its histology.
+    familiarity: float = 1.0
 
     @classmethod
     def from_json(cls, fields: Sequence[Any]) -> "CodedReport":
@@ -76,7 +78,7 @@ class CodedReport(NamedTuple):
 
     def record_confidence(self, tasks: Collection[Task]) -> float:
         confidences = [self.best(task)[1] for task in tasks]
-        return UNCODED if UNCODED in confidences else prod(confidences)
+        return UNCODED if UNCODED in confidences else prod(confidences) * self.familiarity
 
     def is_right(self, tasks: Collection[Task]) -> bool | None:
         """Whether its record would be right to load. None if the labels do not tell."""

@@ -86,7 +86,8 @@ class Layout:
         cells += [coded.reason or None, *[coded.patient_id] * (by == "report"), coded.screen or None]
         cells += [code_name(task, coded.best(task)[0], coded.best("behavior")[0]) for task in tasks]
         decision, reason = decide(coded, tasks, self.spec.record, by)
-        confidence = prod(answer.probabilities[0] for answer in coded.answers.values()) if coded.answers else None
+        shares = [answer.probabilities[0] for answer in coded.answers.values()]
+        confidence = prod(shares) * coded.familiarity if shares else None
         cells += [decision, reason or None, confidence, *(self._shortlist(coded, task) for task in tasks)]
         cells += [self._group(coded, task) for task in tasks if task in GROUPS]
         if _gives_childhood_group(tasks):

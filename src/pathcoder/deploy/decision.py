@@ -16,17 +16,20 @@ DECISIONS = ACCEPT, REVIEW, NOT_REPORTABLE
 Record = tuple[str | None, str | None, str | None, int | None]
 #: The edits of histologies are left out if more than this share of the true records fail them.
 _MOST_FAILING = 0.05
+_PRIOR_PATIENTS = 2
 
 
-def settled(coded: CodedReport, screens: bool, edits: Edits | None) -> CodedReport:
-    """After the screen has had its effect, and the fields were chosen together."""
-    return edited(coded.screened(screens), edits)
+def settled(coded: CodedReport, edits: Edits | None, histologies: Mapping[str, int]) -> CodedReport:
+    """A screened report or a tumour, with its fields chosen together. `histologies` counts the training patients.
 
-
-def edited(coded: CodedReport, edits: Edits | None) -> CodedReport:
-    if not edits:
-        return coded
-    return consistent(coded._replace(truth=consistent_truth(coded.truth, edits)) if coded.truth else coded, edits)
+    A plain name makes the model sure of a rare histology, but a registry often codes such a report otherwise.
+    """
+    if edits:
+        coded = consistent(coded._replace(truth=consistent_truth(coded.truth, edits)) if coded.truth else coded, edits)
+    if histologies and (code := coded.best("histology")[0]):
+        patients = histologies.get(code, 0)
+        coded = coded._replace(familiarity=(patients + _PRIOR_PATIENTS) / (patients + 2 * _PRIOR_PATIENTS))
+    return coded
 
 
 def decide(coded: CodedReport, tasks: Collection[Task], record: Thresholds | None, unit: Unit) -> tuple[str, str]:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, model_validator
 from pathcoder.codes.edits import Edits
 from pathcoder.corpus.labels import Task
 from pathcoder.deploy.coded import CodedReport, Unit
-from pathcoder.deploy.decision import edited, settled
+from pathcoder.deploy.decision import settled
 from pathcoder.deploy.drift import Reference
 from pathcoder.deploy.screening import Screen
 from pathcoder.deploy.thresholds import Thresholds
@@ -101,6 +101,8 @@ class ModelSpec(BaseModel):
     screen: Screen | None = None
     edits: Edits | None = None
     record: Thresholds | None = None
+    #: The training patients of each histology that had `origin.min_patients`. Empty in version 1.
+    histologies: dict[str, int] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -117,11 +119,12 @@ class ModelSpec(BaseModel):
         return bool(self.screen and not self.screen.notice)
 
     def settled(self, coded: CodedReport) -> CodedReport:
-        return settled(coded, self.screens, self.edits)
+        return settled(coded.screened(self.screens), self.edits, self.histologies)
 
     def tumors(self, reports: Iterable[CodedReport]) -> Iterator[CodedReport]:
         """Version 1 set its thresholds on the mean of a tumour's reports."""
-        return (edited(tumor, self.edits) for tumor in by_tumor(reports, average=self.record is None))
+        tumors = by_tumor(reports, average=self.record is None)
+        return (settled(tumor, self.edits, self.histologies) for tumor in tumors)
 
     def at(self, accuracy: float) -> "ModelSpec":
         """With the thresholds for another promise. Raises `ValueError` if it has no sample to certify one by."""

@@ -1,6 +1,7 @@
 """The last step of a deploy job: its members become `RUN/model`, with thresholds from the rows set aside."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 
@@ -82,8 +83,10 @@ def export_model(folder: RunFolder, manifest: Manifest, anew: bool = False) -> N
         learnt = head(files[plan.screen], SCREEN) if plan.screen else None
         spec.screen = model_screen(design, plan.screen, learnt)
         reports, training = StoredReports(design), design.fold("all", spec.definition.ages).rows("train")
-        base = SavedModel(job.start_from).spec.edits if job.start_from else None
-        spec.edits = reports.edits(training, plan.site_table or (base.table() if base else None))
+        base = SavedModel(job.start_from).spec if job.start_from else None
+        spec.edits = reports.edits(training, plan.site_table or (base.edits.table() if base and base.edits else None))
+        if not base or base.histologies:
+            spec.histologies = dict(Counter(reports.histologies(training)) + Counter(base.histologies if base else {}))
         write_record(model / SPEC, spec)
         write_description(model, calibrated(spec, _coded(Model(model), design, reports, heads, words, learnt)))
     log.info("the model is %s", folder.model)

@@ -56,7 +56,7 @@ def _gather_fold(
     files: dict[str, list[Result]],
 ) -> None:
     job, corpus, training = design.job, design.corpus, design.fold(fold).rows("train")
-    edits = reports.edits(training, manifest.plan.site_table)
+    edits, histologies = reports.edits(training, manifest.plan.site_table), reports.histologies(training)
     screens = not checked_screen(design, Screen(wanted=job.screen), training).notice
 
     @cache
@@ -73,5 +73,7 @@ def _gather_fold(
                 answers = stored_answers(heads, part, job.definition(results[0].method).combine, np.array(list(said)))
                 rows = np.array(sorted(answers), np.int64)
                 coded = reports.coded(rows, answers, [said[row] for row in rows.tolist()], np.zeros(len(rows)))
-                marked = Sample(job.tasks, (settled(it, screens, edits) for it in coded)).records()
+                marked = Sample(
+                    job.tasks, (settled(it.screened(screens), edits, histologies) for it in coded)
+                ).records()
                 file.create_group(part).update(vars(marked))

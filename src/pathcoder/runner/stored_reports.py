@@ -82,6 +82,12 @@ class StoredReports:
                 laboratory=next(filter(None, (own[i] for own in laboratories)), None),
             )
 
+    def histologies(self, training: Ints) -> dict[str, int]:
+        """The `training` patients of each that has enough of them to be kept."""
+        pairs = zip(self._corpus.patient_keys[training].tolist(), self._column("histology").at(training), strict=True)
+        counts, fewest = Counter(code for _, code in set(pairs) if code), self._design.job.vocabulary.min_patients
+        return {code: counts[code] for code in sorted(counts) if counts[code] >= fewest}
+
     def edits(self, training: Ints, table: SiteTypes | None) -> Edits | None:
         """They pass the pairs that enough `training` patients have."""
         job, patients = self._design.job, self._corpus.patient_keys[training].tolist()
