@@ -17,6 +17,8 @@ from pathcoder.cluster.world import join_world
 from pathcoder.codes.iccc import Recoded, recode
 from pathcoder.corpus.prepare import PreparedCorpus, Summary, prepare_corpus
 from pathcoder.corpus.store import Corpus
+from pathcoder.deploy.adapting.adapt import Adapted, adapt_files
+from pathcoder.deploy.adapting.review import Reviewed, review_files
 from pathcoder.deploy.coded import Unit
 from pathcoder.deploy.labelled import calibrate_files, evaluate_files
 from pathcoder.deploy.model import Model
@@ -48,6 +50,7 @@ from pathcoder.synth.reports import SynthSettings, write_synthetic
 
 __all__ = [
     "AbstainSettings",
+    "Adapted",
     "BatchJob",
     "Corpus",
     "Diagnosis",
@@ -63,12 +66,14 @@ __all__ = [
     "RecodeCounts",
     "Recoded",
     "Report",
+    "Reviewed",
     "Speed",
     "Status",
     "StoppedError",
     "Summary",
     "SynthSettings",
     "Tables",
+    "adapt",
     "bench",
     "calibrate",
     "cancel",
@@ -85,6 +90,7 @@ __all__ = [
     "recode",
     "recode_file",
     "report",
+    "review",
     "run",
     "status",
     "submit",
@@ -286,6 +292,36 @@ def calibrate(
     """Copy a model to `output`, with thresholds from a random labelled sample of the reports that it is to code."""
     calibrate_files(Model(model, threads), _paths(files), Path(output), abstain or AbstainSettings(), settings)
     return Model(output, threads)
+
+
+def review(
+    model: Location,
+    files: Locations,
+    output: Location,
+    *,
+    size: int,
+    audit: int = 0,
+    settings: ReadSettings | None = None,
+    threads: int | None = None,
+) -> Reviewed:
+    """Write a worklist of the `size` reports whose labels would teach most, and `audit` more drawn at random.
+
+    `output` ends in `.xlsx` or `.csv`, and holds report text.
+    """
+    return review_files(Model(model, threads), _paths(files), Path(output), size, audit, settings)
+
+
+def adapt(
+    model: Location,
+    files: Locations,
+    output: Location,
+    abstain: AbstainSettings | None = None,
+    *,
+    settings: ReadSettings | None = None,
+    threads: int | None = None,
+) -> Adapted:
+    """Copy a model to `output`, with the habits that filled worklists or other labelled reports show."""
+    return adapt_files(Model(model, threads), _paths(files), Path(output), abstain or AbstainSettings(), settings)
 
 
 def _paths(files: Locations) -> list[Path]:

@@ -32,6 +32,8 @@ COMMANDS = {
     "evaluate": f"model files --by --json --threads --encoding --date-order --labels {READING}",
     "calibrate": "model files --output -o --accuracy --confidence --threads --encoding --date-order "
     f"--labels {READING}",
+    "review": f"model files --output -o --size --audit --threads --encoding {READING}",
+    "adapt": f"model files --output -o --accuracy --confidence --threads --encoding --date-order --labels {READING}",
     "bench": "--json --threads --precision",
     "submit": "job --site --out --set --site-set --array --group-size --predictions --dry-run",
     "cancel": "folder",

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from pathcoder.cli import cluster, data, model, speed, study
+from pathcoder.cli import adapting, cluster, data, model, speed, study
 from pathcoder.support.errors import PathcoderError, StoppedError, printable
 from pathcoder.support.progress import console
 from pathcoder.support.version import VERSION
@@ -19,7 +19,8 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 for command in (
     *(data.inspect, data.prepare, data.synth, data.recode),
     *(study.plan, study.run, study.status, study.gather, study.report, study.compare),
-    *(model.predict, model.evaluate, model.calibrate, speed.bench, cluster.submit, cluster.cancel, cluster.doctor),
+    *(model.predict, model.evaluate, model.calibrate, adapting.review, adapting.adapt),
+    *(speed.bench, cluster.submit, cluster.cancel, cluster.doctor),
 ):
     app.command()(command)
 

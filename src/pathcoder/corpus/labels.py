@@ -14,7 +14,7 @@ from pathcoder.corpus.chunk import Chunk
 from pathcoder.corpus.store import MISSING, Column, Corpus
 from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.headers import field_of, header_key
-from pathcoder.ingest.report import ICCC_HEADERS, IDS
+from pathcoder.ingest.report import ICCC_HEADERS, IDS, REPORTABLE
 from pathcoder.support.errors import InputError, suggest
 
 log = logging.getLogger(__name__)
@@ -22,8 +22,8 @@ log = logging.getLogger(__name__)
 Task = str
 CODING_TASKS = ("histology", "subsite", "site", "behavior", "laterality", "iccc")
 _MOST_CLASSES = 10_000
-#: The column that says whether a report holds a reportable cancer, and the task of learning that, as "yes" or "no".
-REPORTABLE, SCREEN = "reportable", "(screen)"
+#: The task of learning whether a report holds a reportable cancer, as "yes" or "no".
+SCREEN = "(screen)"
 _ANSWERS = dict.fromkeys(("no", "n", "false", "f", "0", "notreportable", "nonreportable", "unreportable"), 0)
 _ANSWERS |= dict.fromkeys(("yes", "y", "true", "t", "1", "reportable"), 1) | {"unclear": MISSING, "9": MISSING}
 

@@ -30,7 +30,7 @@ def calibrated(spec: ModelSpec, unscreened: Iterable[CodedReport]) -> ModelSpec:
     if reports.unlinked and spec.abstain.accuracy:
         log.warning("%d calibration reports have no patient_id. %s", reports.unlinked, UNLINKED)
     found = {"tasks": tasks, "record": record, "unlinked": reports.unlinked, "reference": reports.reference()}
-    return spec.model_copy(update=found)
+    return spec.model_copy(update=found | {"no_guarantee": ""})
 
 
 def _task(spec: ModelSpec, task: Task, samples: dict[Unit, Sample]) -> TaskSpec:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from pathcoder.deploy.adapting.record import Adaptation
 from pathcoder.deploy.coded import GROUPS
 from pathcoder.deploy.explaining import LEVELS, at_least, describe_cutoff, describe_records, percent
-from pathcoder.deploy.saved import CARD, SPEC, ModelSpec
+from pathcoder.deploy.saved import CARD, LABELS, SPEC, ModelSpec
 from pathcoder.evaluate.abstention import PUBLISHED_LEVEL, AbstainSettings, RiskCoverage
 from pathcoder.methods.catalog import WITHOUT_TERMS
 from pathcoder.support.escape import markdown_text
@@ -19,6 +20,7 @@ _SAMPLES = {
     "validation": "its validation reports, which also stopped its training and so flatter it a little",
     "calibration": "calibration patients from the same registries, who had no part in training",
     "sample": "the labelled sample that was given to `pathcoder calibrate`",
+    "audit": "the random rows of the worklists that were given to `pathcoder adapt`, which taught it nothing",
 }
 
 
@@ -57,6 +59,12 @@ def _describe_edits(spec: ModelSpec) -> str:
     return f"Its edits check site, histology, behavior, side, sex and age, by {source} and the pairs of its training."
 
 
+def _describe_adaptation(adaptation: Adaptation) -> list[str]:
+    lines = [f"It was adapted on {adaptation.taught:,} labelled reports, and has {adaptation.audited:,} random ones."]
+    lines += ["", *(f"- {markdown_text(str(gain))}" for gain in adaptation.gains), "", "Its repeated corrections:", ""]
+    return lines + ([f"- {markdown_text(str(habit))}" for habit in adaptation.learnt] or ["- None."])
+
+
 def _promises(counts: RiskCoverage, abstain: AbstainSettings) -> list[str]:
     """For whole records. The guarantee and the estimates are in tables of their own."""
     levels, confidence = sorted({*LEVELS, abstain.accuracy or LEVELS[0]}, reverse=True), abstain.confidence
@@ -93,7 +101,8 @@ def _fields(spec: ModelSpec) -> Iterator[str]:
         if own.group:
             yield f"- {name}'s {GROUPS[task]} alone: {describe_cutoff(own.group.cutoffs['report'], spec.abstain)}."
         if (shortlist := own.shortlists.get("report")) and shortlist.patients:
-            rate = f"at least {at_least(shortlist.rate)}" if spec.abstain.accuracy else f"about {shortlist.rate:.0%}"
+            is_sure = spec.abstain.accuracy and not spec.no_guarantee
+            rate = f"at least {at_least(shortlist.rate)}" if is_sure else f"about {shortlist.rate:.0%}"
             yield f"- {name}'s shortlist holds the true code for {rate} of coded reports, and less often in review."
 
 
@@ -122,15 +131,19 @@ def _card(spec: ModelSpec) -> str:
     if origin.without_terms:
         lines += ["", f"It had no term list for {' or '.join(origin.without_terms)}. {WITHOUT_TERMS}"]
     lines += ["", "## Screen", "", _describe_screen(spec), "", "## Edits", "", _describe_edits(spec)]
+    if spec.adaptation:
+        lines += ["", "## Local habits", "", *_describe_adaptation(spec.adaptation)]
     lines += ["", "## Abstention", ""]
-    if abstain.accuracy:
+    if spec.no_guarantee:
+        lines.append(f"**There is no guarantee**: {spec.no_guarantee}. `pathcoder review --audit` draws an audit.")
+    elif abstain.accuracy:
         lines.append(
             f"With {percent(abstain.confidence)} confidence, at least {percent(abstain.accuracy)} of accepted "
             "answers are right, for one random report (or tumour) of each new patient like those in that sample. "
             "This holds for `decision`, where a record is right if all its fields are, and for each task on its own. "
             "It holds **overall, not per class**: a rare code can be far less accurate."
-            + f" **{spec.unlinked:,} of the sample's reports had no patient id.** {UNLINKED}"
-            * bool(spec.unlinked)
+            + f" **{spec.unlinked:,} of the sample's reports had no patient id.** {UNLINKED}" * bool(spec.unlinked)
+            + " An audit draws reports, so **by tumour it is only an estimate**." * (spec.calibrated_on == "audit")
         )
     else:
         lines.append(
@@ -140,15 +153,15 @@ def _card(spec: ModelSpec) -> str:
     if spec.record:
         lines += ["", "### Whole records", ""]
         lines += [f"- By {unit}: {describe_records(spec.record, unit, abstain)}." for unit in spec.record.cutoffs]
-        if counts := spec.record.counts.get("report"):
+        if (counts := spec.record.counts.get("report")) and not spec.no_guarantee:
             lines += ["", *_promises(counts, abstain)]
     lines += ["", "### Single fields", "", *_fields(spec)]
     versions = ", ".join(f"{name} {version}" for name, version in origin.versions.items() if version)
     lines += [
         "",
-        "**A threshold does not carry to a new registry.** In a trial on TCGA reports, one that was set for 97% gave "
-        "96.1% at a held-out registry. `pathcoder calibrate` restores the guarantee from a random labelled sample of "
-        "the new registry. `pathcoder predict` warns when reports look unlike the sample, but cannot see every change.",
+        "**A threshold does not carry to a new registry.** `pathcoder calibrate` restores the guarantee from a random "
+        "labelled sample of the new registry, and so does an audit. "
+        "`pathcoder predict` warns when reports look unlike the sample, but cannot see every change.",
         "",
         "## Privacy",
         "",
@@ -158,7 +171,9 @@ def _card(spec: ModelSpec) -> str:
         + " **Reports with no patient id each counted as a patient**, so it may hold a word of one patient's reports."
         * origin.unlinked
         + " It holds the words of any term list that it was given, whose licence then applies."
-        * (len(spec.definition.learners) > 1),
+        * (len(spec.definition.learners) > 1)
+        + f" It names laboratories, and `{LABELS}` has the codes, sex and band of age of each local report under a "
+        "hash of its text. Leave that file out of a copy that is only to predict." * bool(spec.adaptation),
         "",
         f"Made with {markdown_text(versions)}.",
     ]

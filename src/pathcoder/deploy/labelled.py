@@ -1,6 +1,7 @@
 """The steps that take labelled reports: `evaluate` and `calibrate`."""
 
 import logging
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -9,7 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from pathcoder.corpus.labels import CODING_TASKS, REPORTABLE, Task, needed_columns, with_tasks
+from pathcoder.corpus.labels import CODING_TASKS, Task, needed_columns, with_tasks
+from pathcoder.deploy.adapting.labels import fingerprint, read_labels
 from pathcoder.deploy.calibration import calibrated
 from pathcoder.deploy.card import write_description
 from pathcoder.deploy.coded import CodedReport, Unit
@@ -17,7 +19,7 @@ from pathcoder.deploy.columns import check_unit
 from pathcoder.deploy.decision import Record, edits_for
 from pathcoder.deploy.model import Model, chunks
 from pathcoder.deploy.sample import Marked, Sample
-from pathcoder.deploy.saved import new_model_folder
+from pathcoder.deploy.saved import LABELS, ModelSpec, new_model_folder
 from pathcoder.deploy.screening import Screen
 from pathcoder.deploy.thresholds import Thresholds
 from pathcoder.evaluate.abstention import AbstainSettings
@@ -26,10 +28,12 @@ from pathcoder.evaluate.intervals import Estimate, columns
 from pathcoder.evaluate.tally import METRICS
 from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.reading import reading
-from pathcoder.ingest.report import Report
+from pathcoder.ingest.report import REPORTABLE, Report
 from pathcoder.support.errors import InputError
 
 log = logging.getLogger(__name__)
+
+_Code = Callable[[list[Report]], list[CodedReport]]
 
 
 def evaluate_files(model: Model, paths: Sequence[Path], by: Unit, read: ReadSettings | None) -> pd.DataFrame:
@@ -66,7 +70,7 @@ def calibrate_files(
     with new_model_folder(output) as folder:
         spec = model.spec.model_copy(update={"abstain": abstain, "calibrated_on": "sample"})
         screen = spec.screen or Screen()
-        code = partial(model.unscreened, screen=screen if screen.applies(spec.tasks) else None)
+        code = _without_taught(model, partial(model.unscreened, screen=screen if screen.applies(spec.tasks) else None))
         coded = list(_labelled_cases("calibrate", model, code, paths, read, output))
         cancers = (((it.registry, it.patient_id or row), it.screen) for row, it in enumerate(coded) if it.reportable)
         edits = spec.edits or edits_for(spec.tasks, {}, None, map(_true_record, coded))
@@ -74,7 +78,28 @@ def calibrate_files(
             spec.model_copy(update={"screen": screen.checked(spec.tasks, cancers), "edits": edits}), coded
         )
         model.copy_parts(folder)
+        if spec.adaptation:
+            shutil.copy(model.path / LABELS, folder)
         write_description(folder, spec)
+
+
+def with_labels(read: ReadSettings | None, spec: ModelSpec) -> ReadSettings:
+    """So that the model's tasks are read, and whether a report is reportable."""
+    tasks = [*spec.tasks, *[REPORTABLE] * (not set(spec.tasks).isdisjoint(CODING_TASKS))]
+    return with_tasks(read or ReadSettings(), tasks)
+
+
+def _without_taught(model: Model, code: _Code) -> _Code:
+    """A report that taught the model its habits would flatter it."""
+    taught = {own for own, label in read_labels(model).items() if not label.is_random}
+
+    def code_others(reports: list[Report]) -> list[CodedReport]:
+        others = [report for report in reports if fingerprint(report) not in taught]
+        if left_out := len(reports) - len(others):
+            log.warning("%d reports are left out, since the model was adapted on them", left_out)
+        return code(others) if others else []
+
+    return code_others if taught else code
 
 
 def _true_record(coded: CodedReport) -> Record:
@@ -85,7 +110,7 @@ def _true_record(coded: CodedReport) -> Record:
 def _labelled_cases(
     title: str,
     model: Model,
-    code: Callable[[list[Report]], list[CodedReport]],
+    code: _Code,
     paths: Sequence[Path],
     read: ReadSettings | None,
     output: Path | None = None,
@@ -93,8 +118,7 @@ def _labelled_cases(
     if not paths:
         raise InputError(f"{title}: there is nothing to read; give at least one file of reports")
     labelled: set[Task] = set()
-    tasks = [*model.spec.tasks, *[REPORTABLE] * (not set(model.spec.tasks).isdisjoint(CODING_TASKS))]
-    with reading(paths, with_tasks(read or ReadSettings(), tasks), title=title, output=output) as reports:
+    with reading(paths, with_labels(read, model.spec), title=title, output=output) as reports:
         for case in chain.from_iterable(map(code, chunks(reports))):
             labelled.update(case.truth)
             yield case

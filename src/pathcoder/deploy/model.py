@@ -83,6 +83,11 @@ class Model(SavedModel):
         screen = self.spec.screen if self.spec.screens else None
         return list(map(self.spec.settled, self.unscreened(reports, screen, phrases)))
 
+    def screened(self, reports: Sequence[Report]) -> list[CodedReport]:
+        """Its own answers, before local habits and the edits."""
+        screen = self.spec.screen if self.spec.screens else None
+        return [coded.screened(self.spec.screens) for coded in self.unscreened(reports, screen)]
+
     def unscreened(self, reports: Sequence[Report], screen: Screen | None, phrases: bool = False) -> list[CodedReport]:
         """With the answers of `screen`, which have had no effect yet, and before the edits."""
         if self.spec.origin.masked:

@@ -63,7 +63,7 @@ def predict_files(
             for _ in cases:
                 pass
             return None
-        _warn_of_model(layout)
+        warn_of_model(layout)
         watch = Watch(model.spec.reference)
         cases = map(watch.see, cases)
         counts = _write(write, layout, layout.spec.tumors(cases) if layout.by == "tumor" else cases)
@@ -110,7 +110,7 @@ def _write(write: WriteRow, layout: Layout, cases: Iterable[CodedReport]) -> Cou
     return counts
 
 
-def _warn_of_model(layout: Layout) -> None:
+def warn_of_model(layout: Layout) -> None:
     spec = layout.spec
     if spec.origin.synthetic:
         log.warning("this model learnt from synthetic reports, and is of no use on real ones")
@@ -118,6 +118,10 @@ def _warn_of_model(layout: Layout) -> None:
         log.warning(
             "this model's screen is off, so a report with no cancer may get an accepted code; its card says why"
         )
+    if spec.no_guarantee:
+        log.warning("what this adapted model accepts has no guarantee: %s", spec.no_guarantee)
+    elif spec.calibrated_on == "audit" and layout.by == "tumor":
+        log.warning("an audit draws single reports, so what this model accepts by tumour has no guarantee")
     for task, own in spec.tasks.items():
         if own.cutoffs[layout.by].threshold is None:
             log.warning("%s: the model %s", task, describe_cutoff(own.cutoffs[layout.by], spec.abstain))

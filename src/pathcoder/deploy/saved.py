@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from pathcoder.codes.edits import Edits
 from pathcoder.corpus.labels import Task
+from pathcoder.deploy.adapting.record import Adaptation
 from pathcoder.deploy.coded import CodedReport, Unit
 from pathcoder.deploy.decision import settled
 from pathcoder.deploy.drift import Reference
@@ -30,7 +31,7 @@ from pathcoder.text.tokenizer import Tokenizer
 
 MODEL_VERSION = 2
 PART = Format("part", version=2, remedy="copy the model again")
-SPEC, CARD = "model.json", "card.md"
+SPEC, CARD, LABELS = "model.json", "card.md", "local-labels.jsonl.gz"
 
 #: It is also a file's name, so it must not lead out of the folder.
 _PartName = Annotated[str, Field(pattern=r"^[\w-]+$")]
@@ -92,8 +93,8 @@ class ModelSpec(BaseModel):
     parts: dict[_PartName, PredictorSpec]
     tasks: dict[Task, TaskSpec]
     abstain: AbstainSettings
-    #: Rows that the training run set aside, or a sample that was given to `calibrate`.
-    calibrated_on: Literal["validation", "calibration", "sample"]
+    #: Rows that the training run set aside, a sample that was given to `calibrate`, or the random rows of worklists.
+    calibrated_on: Literal["validation", "calibration", "sample", "audit"]
     #: The calibration reports that had no patient id.
     unlinked: int = 0
     reference: Reference = Reference()
@@ -103,6 +104,9 @@ class ModelSpec(BaseModel):
     record: Thresholds | None = None
     #: The training patients of each histology that had `origin.min_patients`. Empty in version 1.
     histologies: dict[str, int] = {}
+    adaptation: Adaptation | None = None
+    #: If adapting has left its thresholds without a guarantee: why, and the estimate in its place.
+    no_guarantee: str = ""
 
     @model_validator(mode="before")
     @classmethod
@@ -119,7 +123,10 @@ class ModelSpec(BaseModel):
         return bool(self.screen and not self.screen.notice)
 
     def settled(self, coded: CodedReport) -> CodedReport:
-        return settled(coded.screened(self.screens), self.edits, self.histologies)
+        return settled(self.adapted(coded.screened(self.screens)), self.edits, self.histologies)
+
+    def adapted(self, coded: CodedReport) -> CodedReport:
+        return self.adaptation.habits.adapted(coded) if self.adaptation else coded
 
     def tumors(self, reports: Iterable[CodedReport]) -> Iterator[CodedReport]:
         """Version 1 set its thresholds on the mean of a tumour's reports."""
@@ -184,7 +191,12 @@ def new_model_folder(path: Path) -> Iterator[Path]:
             parts = SavedModel(folder).spec.parts
         except InputError:
             return False
-        return set(folder.iterdir()) <= {folder / SPEC, folder / CARD, *(part_file(folder, name) for name in parts)}
+        return {path.name for path in folder.iterdir()} <= {
+            SPEC,
+            CARD,
+            LABELS,
+            *(part_file(folder, name).name for name in parts),
+        }
 
     with atomic_folder(path, is_only_a_model) as folder:
         yield folder

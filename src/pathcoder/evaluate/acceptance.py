@@ -37,3 +37,8 @@ class Acceptance:
         """By the names in `SELECTIVE`. One that would divide by zero is left out."""
         pairs = zip(SELECTIVE, self.counts[1:], self.counts, strict=False)
         return {name: ratio(part, whole) for name, part, whole in pairs if whole.any()}
+
+
+def accuracy_of(right: Bools, patients: Keys) -> Estimate:
+    """Of one or more answers, all accepted."""
+    return Acceptance.of(np.ones_like(right), right, patients).scores()["accuracy"]

@@ -24,7 +24,7 @@ from pathcoder.ingest.dates import DateOrder, parse_date
 from pathcoder.ingest.decoding import is_unicode
 from pathcoder.ingest.headers import FIELDS, LABORATORY, LABORATORY_HEADERS, field_of, header_key
 from pathcoder.ingest.readers.limits import LONGEST_REPORT, TOO_LONG
-from pathcoder.ingest.report import ICCC, ICCC_HEADERS, IDS, Report
+from pathcoder.ingest.report import ICCC, ICCC_HEADERS, IDS, REPORTABLE, Report
 from pathcoder.support.errors import suggest
 from pathcoder.support.settings import Settings, Several
 
@@ -35,6 +35,9 @@ _ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d", re.IGNORECASE)
 _SEX = re.compile(
     r"(?P<male>(?:0?1\W+)?(?:m|male|man)|0?1(?:[.,]0+)?)|(?P<female>(?:0?2\W+)?(?:f|female|woman)|0?2(?:[.,]0+)?)", re.I
 )
+_CODES = ("site", "histology", "behavior", "laterality")
+#: By `header_key`.
+_NOT_REPORTABLE = frozenset({"notreportable", "nonreportable", "unreportable", "nocancer", "notcancer", "nr"})
 _AS_TEXT = "format the column as text, and export it from its source again"
 
 
@@ -102,6 +105,13 @@ def parse_sex(cell: str) -> str | None:
     """`female` or `male`, from a word, its initial or NAACCR's digit. Anything else is missing."""
     match = _SEX.fullmatch(cell.strip())
     return match.lastgroup if match else None
+
+
+def take_not_reportable(cells: dict[str, str], extra: dict[str, str]) -> None:
+    """A registrar writes it where a code would go. It then stands in the column `reportable`, and no code counts."""
+    if any(header_key(cells.get(field, "")) in _NOT_REPORTABLE for field in _CODES):
+        cells.update(dict.fromkeys(cells.keys() & _CODES, ""))
+        extra.update(dict.fromkeys([name for name in extra if header_key(name) == REPORTABLE] or [REPORTABLE], "no"))
 
 
 def class_of(cell: str) -> str:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from pathcoder.ingest import tcga
-from pathcoder.ingest.cells import CellParser, ReadSettings, class_of
+from pathcoder.ingest.cells import CellParser, ReadSettings, class_of, take_not_reportable
 from pathcoder.ingest.correction import begins_as_correction
 from pathcoder.ingest.headers import FIELDS, LABORATORY, ChosenHeaders, Wanted
 from pathcoder.ingest.joining import CODES, Joined, LabelRow, Labels
@@ -216,6 +216,7 @@ class Reading:
         try:
             if problem := entry.problem or entry.age_problem:
                 raise ValueError(problem)
+            take_not_reportable(entry.cells, entry.extra)
             report = self._parser.report(entry.cells, entry.extra, default_id)
             self._parser.add_stated(report, entry.stated)
             report.corrects = entry.corrects or begins_as_correction(report.text)

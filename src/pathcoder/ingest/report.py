@@ -9,6 +9,8 @@ FACTS = ("registry", "date", "age", "site", "histology", "behavior", "laterality
 #: The further column that states a childhood cancer's subgroup, and the ways in which it is headed.
 ICCC = "iccc"
 ICCC_HEADERS = (ICCC, "ICCC", "Iccc")
+#: The further column that says whether a report holds a reportable cancer.
+REPORTABLE = "reportable"
 
 
 @dataclass(slots=True)

@@ -10,6 +10,7 @@ from pathcoder.evaluate.acceptance import SELECTIVE, Acceptance
 from pathcoder.evaluate.intervals import columns
 from pathcoder.report.abstention import COVERAGES, RARE, Recalibration
 from pathcoder.report.decisions import decision_tables
+from pathcoder.report.local_labels import adaptation_tables
 from pathcoder.report.measure import Study
 from pathcoder.report.table import Row, Table
 
@@ -19,6 +20,7 @@ _COUNTS = {"n": ["coverage", "accuracy", "macro_f1"], "accepted": ["coverage", "
 def abstention_tables(study: Study) -> Iterator[Table]:
     yield from (table for table in (_rules(study), _curves(study), _recalibration(study)) if not table.data.empty)
     yield from decision_tables(study.manifest, study.decisions)
+    yield from adaptation_tables(study.manifest, study.adaptations)
 
 
 def _rare(study: Study) -> str:

@@ -129,6 +129,21 @@ def accuracy_coverage(figure: Figure, data: pd.DataFrame, rules: pd.DataFrame | 
     figure.legend(handles, [*styles, *(f"rule: {rule}" for rule in shown)], loc="outside right center")
 
 
+def local_labels(figure: Figure, data: pd.DataFrame) -> None:
+    figure.set_size_inches(10, 3.6)
+    titles = {"accuracy": "accuracy", "gain": "gain on the same reports", "coverage": "coverage, in hindsight"}
+    styles = _styles(data)
+    for axes, (name, title) in zip(figure.subplots(1, len(titles)), titles.items(), strict=True):
+        for (method, drawn), rows in data.groupby(["method", "drawn"], sort=False):
+            color, (line, alpha) = styles[str(method)][0], ("o-", 1) if drawn == "chosen" else ("s--", 0.5)
+            axes.plot(rows["labels"], rows[name], line, color=color, label=f"{method}, {drawn}", ms=4, alpha=alpha)
+            if f"{name}_low" in rows:
+                axes.vlines(rows["labels"], rows[f"{name}_low"], rows[f"{name}_high"], color=color, alpha=0.4)
+        axes.set(title=title, xlabel="local labels", xticks=sorted(data["labels"].unique()))
+        axes.grid(color="0.92")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+
+
 def cases(figure: Figure, data: pd.DataFrame) -> None:
     figure.set_size_inches(10, 4)
     axes, children, added = figure.subplots(), data["n"].clip(lower=0), data["added"].clip(lower=0)

@@ -15,6 +15,7 @@ from pathcoder.evaluate.tally import METRICS, Estimates, Tally
 from pathcoder.methods.catalog import BASELINE, CHILDHOOD_BASELINE
 from pathcoder.report.abstention import Abstention, AbstentionMeter
 from pathcoder.report.decisions import Decisions, measure_decisions
+from pathcoder.report.local_labels import Adaptations, measure_adaptations
 from pathcoder.report.table import Row
 from pathcoder.runner.folder import RESULT, Manifest, RunFolder
 from pathcoder.study.plan import Result
@@ -108,6 +109,7 @@ class Study:
     #: In place of the study's own baseline.
     compared_with: str | None = None
     decisions: Decisions = field(default_factory=dict)
+    adaptations: Adaptations = field(default_factory=dict)
 
     @property
     def splits(self) -> tuple[str, ...]:
@@ -168,7 +170,7 @@ def gathered_results(folder: RunFolder, manifest: Manifest) -> list[Result]:
 
 def measure_study(folder: RunFolder, manifest: Manifest) -> Study:
     job, results = manifest.job, gathered_results(folder, manifest)
-    study = Study(manifest, {}, {}, decisions=measure_decisions(folder, manifest))
+    study = Study(manifest, {}, {}, None, measure_decisions(folder, manifest), measure_adaptations(folder, manifest))
     with progress("report", len(job.tasks) * len(job.methods)) as update:
         for task, method in product(job.tasks, job.methods):
             meter = _Meter(manifest)

@@ -24,7 +24,7 @@ OUTLINES: dict[StudyName, Outline] = {
         {
             "Methods": ("summary", "differences", "distillation", "seeds", "cost"),
             "Rare classes": ("frequency_groups", "without_commonest", "undersampling", "per_class", "confusions"),
-            "Held-out reports": ("gaps", "shift", "registries", "class_shares"),
+            "Held-out reports": ("gaps", "shift", "registries", "class_shares", "local_labels"),
             "Abstention": ("accuracy_coverage", "abstention", "recalibration", "decisions"),
             "Detail": ("scores", "tuning"),
         },

@@ -26,6 +26,7 @@ RUN_VERSION = 4
 MEMBER = Format("member", version=4, remedy="delete it and run the job again")
 RESULT = Format("result", version=2, remedy="delete it and run `pathcoder gather`")
 RECORDS = Format("records", version=1, remedy=RESULT.remedy)
+LOCAL = Format("local labels", version=1, remedy=RESULT.remedy)
 
 
 class Manifest(BaseModel):

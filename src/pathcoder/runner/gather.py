@@ -16,6 +16,7 @@ from pathcoder.methods.combine import POOLING, Combine
 from pathcoder.runner.events import append_event
 from pathcoder.runner.export import export_model
 from pathcoder.runner.folder import MEMBER, RESULT, Manifest, RunFolder, keep_if_whole
+from pathcoder.runner.local_labels import gather_adaptations
 from pathcoder.runner.memberfile import head, own_answers, pools
 from pathcoder.runner.records import gather_records
 from pathcoder.study.design import job_labels
@@ -50,6 +51,7 @@ def gather_results(folder: RunFolder) -> int:
         append_event(folder.events, {"event": "gathered", "results": len(ready)})
         log.info("gather: %d new results of %d", len(ready), len(manifest.plan.results))
     gather_records(folder, manifest)
+    gather_adaptations(folder, manifest)
     if manifest.job.study == "deploy" and all(map(usable, manifest.plan.members)):
         export_model(folder, manifest, anew=bool(ready))
     return len(ready)

@@ -8,6 +8,7 @@ from pathcoder.cluster.lease import Lease
 from pathcoder.corpus.prepare import prepare_corpus
 from pathcoder.corpus.store import CORPUS, Corpus
 from pathcoder.corpus.writer import write_corpus
+from pathcoder.deploy.saved import SavedModel
 from pathcoder.ingest.reading import identity
 from pathcoder.methods.catalog import WITHOUT_TERMS
 from pathcoder.runner.folder import Manifest, RunFolder, keep_if_whole
@@ -108,8 +109,13 @@ def obtain_corpus(job: Job, path: Path) -> Corpus:
 def checked_plan(job: Job, job_name: str, corpus: Corpus) -> Plan:
     """`make_plan`, with errors that name the job's file and its reports."""
     try:
-        return make_plan(job, corpus)
+        plan = make_plan(job, corpus)
     except InputError as error:
         sources = [job.corpus] if job.corpus else job.reports
         reports = f" on {sources[0]}{' and others' * (len(sources) > 1)}" if sources else ""
         raise InputError(f"{job_name}{reports}: {error}") from None
+    if warning := plan.too_small(job):
+        log.warning("%s", warning)
+    if job.start_from and SavedModel(job.start_from).spec.adaptation:
+        log.warning("%s: its local habits do not pass to a fine-tuned model; adapt that one again", job.start_from)
+    return plan

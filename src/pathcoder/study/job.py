@@ -7,12 +7,13 @@ from typing import Any, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, field_serializer, field_validator, model_validator
 
 from pathcoder.corpus.cohort import ChildhoodSettings
-from pathcoder.corpus.labels import CODING_TASKS, REPORTABLE, Task, task_name, with_tasks
+from pathcoder.corpus.labels import CODING_TASKS, Task, task_name, with_tasks
 from pathcoder.corpus.splits import Split, SplitSettings
 from pathcoder.corpus.vocabulary import VocabularySettings
 from pathcoder.evaluate.abstention import AbstainSettings
 from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.headers import header_key
+from pathcoder.ingest.report import REPORTABLE
 from pathcoder.ingest.term_lists import Kind, Term
 from pathcoder.learners.learner import Learner, MemberSpec
 from pathcoder.learners.registry import LearnerTables, find_learner, learner_names
@@ -48,6 +49,10 @@ class ReportSettings(Settings):
 
     #: Counts below this are hidden in every table, figure and page, for publication.
     hide_below: NonNegativeInt = 0
+    #: The table `local_labels` adapts these methods on so many labels of each held-out registry.
+    local_labels: Several[PositiveInt] = (50, 200, 500)
+    #: By default `recommended`, or else the job's first.
+    local_methods: Several[str] | None = None
 
 
 class Job(LearnerTables):
@@ -170,6 +175,8 @@ class Job(LearnerTables):
             if not re.fullmatch(r"[A-Za-z][\w-]{0,39}", name, re.ASCII):
                 raise ValueError(f"method: {name!r} is no name for a method; use up to 40 letters, digits and hyphens")
         known = list(dict.fromkeys([*METHODS, *self.method, *learner_names()]))
+        for name in set(self.report.local_methods or ()) - set(self.methods):
+            raise ValueError(f"report.local_methods: {name!r} is not in `methods`; {suggest(name, self.methods)}")
         for name in self.methods:
             if name not in known:
                 choices = suggest(name, known, most=40)

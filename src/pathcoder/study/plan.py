@@ -7,7 +7,10 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from pathcoder.corpus.cohort import Ages
 from pathcoder.corpus.labels import Task
-from pathcoder.deploy.explaining import describe_outlook
+from pathcoder.deploy.explaining import describe_outlook, percent
+from pathcoder.deploy.saved import SavedModel
+from pathcoder.deploy.thresholds import Thresholds
+from pathcoder.evaluate.abstention import RiskCoverage, fewest_cases
 from pathcoder.ingest.term_lists import Kind as TermKind
 from pathcoder.ingest.term_lists import Term, terms_for
 from pathcoder.learners.learner import Learner
@@ -20,6 +23,8 @@ from pathcoder.support.errors import printable
 SCRATCH_BYTES = 128 * 10**9
 #: How many classes of each report are stored, where the job does not need them all.
 TOP = 5
+#: A fine-tuning job is warned about unless its sample has this chance of certifying something.
+_LIKELY = 0.9
 _NAMED = ("histology", "subsite", "site")
 
 
@@ -121,6 +126,26 @@ class Plan(BaseModel):
         if not job.abstain.accuracy:
             return ""
         return describe_outlook(min(self.calibration_patients.values()), job.abstain.accuracy, job.abstain.confidence)
+
+    def too_small(self, job: Job) -> str:
+        """A warning if a fine-tuned model may accept nothing, going by the first one's accuracy."""
+        if not (job.start_from and (accuracy := job.abstain.accuracy)):
+            return ""
+        spec, patients = SavedModel(job.start_from).spec, min(self.calibration_patients.values())
+        judged = {task: spec.tasks[task] for task in job.tasks} | {"whole record": spec.record or Thresholds()}
+
+        def is_unlikely(counts: RiskCoverage | None) -> bool:
+            if not counts:
+                return patients < fewest_cases(accuracy, job.abstain.confidence)
+            return counts.forecast(patients, accuracy, job.abstain.confidence).chance < _LIKELY
+
+        if not (unlikely := [name for name, own in judged.items() if is_unlikely(own.counts.get("report"))]):
+            return ""
+        return (
+            f"this sample is too small: with {patients:,} calibration patients at {percent(accuracy)}, the fine-tuned "
+            f"model may well accept no {' and no '.join(unlikely)}. `pathcoder adapt` learns from few labels and keeps "
+            "the thresholds; or else lower abstain.accuracy"
+        )
 
     def without_terms(self, job: Job) -> list[Task]:
         """The tasks whose codes have names that a method wants, and no term list gives."""

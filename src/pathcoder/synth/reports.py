@@ -14,9 +14,8 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationInfo, field_validator, model_validator
 
-from pathcoder.corpus.labels import REPORTABLE
 from pathcoder.corpus.writer import SYNTHETIC
-from pathcoder.ingest.report import FACTS, IDS, Report
+from pathcoder.ingest.report import FACTS, IDS, REPORTABLE, Report
 from pathcoder.support.arrays import Ints
 from pathcoder.support.files import atomic_text
 from pathcoder.support.progress import progress

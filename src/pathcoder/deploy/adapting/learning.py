@@ -1,0 +1,52 @@
+"""From all the local labels to habits, their gain and new thresholds."""
+
+from collections.abc import Iterator, Sequence
+
+from pathcoder.deploy.adapting.certifying import certified
+from pathcoder.deploy.adapting.habits import LocalHabits, repeated_corrections
+from pathcoder.deploy.adapting.labels import GROUPS, LocalLabel
+from pathcoder.deploy.adapting.record import Adaptation, Gain
+from pathcoder.deploy.coded import CodedReport
+from pathcoder.deploy.sample import Sample
+from pathcoder.deploy.saved import ModelSpec
+from pathcoder.evaluate.acceptance import accuracy_of
+
+#: With many labels, groups of patients are left out together, so that about this many rows are fitted in all.
+_REFITTED, _FEWEST_FOLDS = 32_000, 4
+#: The model's own answers, and the adapted ones.
+Pairs = list[tuple[CodedReport, CodedReport]]
+
+
+def learnt(spec: ModelSpec, labels: Sequence[LocalLabel], labels_sha256: str) -> tuple[Adaptation, ModelSpec]:
+    teaching, (taught, audit) = [it.coded for it in labels if not it.is_random], _left_out(labels)
+    adaptation = Adaptation(
+        habits=LocalHabits.of(teaching),
+        taught=len(teaching),
+        audited=sum(it.is_random and it.is_filled for it in labels),
+        learnt=repeated_corrections(teaching),
+        gains=[*_gains(spec, audit, True), *_gains(spec, taught, False)],
+        labels_sha256=labels_sha256,
+    )
+    samples = ([adapted for _, adapted in pairs] for pairs in (audit, taught))
+    return adaptation, certified(spec.model_copy(update={"adaptation": adaptation}), *samples)
+
+
+def _left_out(labels: Sequence[LocalLabel]) -> tuple[Pairs, Pairs]:
+    """The reports that taught and the random ones, each adapted by habits that its patient's group had no part in."""
+    pairs: tuple[Pairs, Pairs] = [], []
+    folds = min(max(_REFITTED // len(labels), _FEWEST_FOLDS), GROUPS)
+    for fold in range(folds):
+        if own := [it for it in labels if it.group % folds == fold]:
+            habits = LocalHabits.of(it.coded for it in labels if it.group % folds != fold and not it.is_random)
+            for label in own:
+                pairs[label.is_random].append((label.coded, habits.adapted(label.coded)))
+    return pairs
+
+
+def _gains(spec: ModelSpec, pairs: Pairs, is_random: bool) -> Iterator[Gain]:
+    settled = spec.model_copy(update={"adaptation": None}).settled
+    samples = [Sample(spec.tasks, map(settled, side)) for side in zip(*pairs, strict=True)]
+    for task in filter(samples[0].has, spec.tasks) if pairs else ():
+        marks = [sample.field(task) for sample in samples]
+        before, after = (accuracy_of(it.right, it.patients) for it in marks)
+        yield Gain(task, is_random, len(marks[0].right), before.value, after.value, *(after - before).interval())
