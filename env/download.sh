@@ -13,7 +13,7 @@ choose_stack "${2:-cpu}"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 make_venv "$work"
-requirements "$work" mpich,dev >"$work/requirements.txt"
+requirements "$work" mpich,dev >"$work/requirements.txt" # dev includes serve
 builders=(setuptools wheel packaging)
 pinned_pip "$work" download --quiet --dest "$folder" --requirement "$work/requirements.txt" \
   pip "${builders[@]}" 'cmake<4' cloudpickle psutil pyyaml cffi

@@ -2,7 +2,8 @@
 # env/setup.sh [OPTION]...: make .venv, with the pinned packages, an MPI and this checkout. Needs no root.
 # PYTHON names the interpreter. A second call returns at once.
 #
-#   --dev          add the tools for tests and checks
+#   --serve        add what `pathcoder serve` needs
+#   --dev          add that, and the tools for tests and checks
 #   --stack NAME   cpu (the default), tf2.15 (on CPUs), v100, or site for the TensorFlow and MPI of loaded modules
 #   --venv DIR     make it here instead
 #   --site-mpi     install no MPI, and use that of the loaded module
@@ -14,15 +15,16 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/env/stack.sh"
 
 usage() {
-  echo "usage: env/setup.sh [--dev] [--stack NAME] [--venv DIR] [--site-mpi] [--horovod] [--wheels DIR]" >&2
+  echo "usage: env/setup.sh [--serve] [--dev] [--stack NAME] [--venv DIR] [--site-mpi] [--horovod] [--wheels DIR]" >&2
   exit 2
 }
 refuse() { echo "setup: $*" >&2; exit 2; }
 
-venv=$root/.venv stack=cpu mpi=mpich dev='' horovod='' wheels=''
+venv=$root/.venv stack=cpu mpi=mpich extra='' horovod='' wheels=''
 while (($#)); do
   case $1 in
-    --dev) dev=,dev ;;
+    --serve) extra=${extra:-,serve} ;;
+    --dev) extra=,dev ;;
     --site-mpi) mpi='' ;;
     --horovod) horovod=1 ;;
     --stack) (($# > 1)) || usage; stack=$2; shift ;;
@@ -54,16 +56,20 @@ fi
 # The checkout's path counts, since a virtual environment cannot be moved.
 stamp=$({ echo "$root"; cat "$root/setup.cfg" "$root"/env/constraints*.txt; } | cksum)
 installed=$(cat "$venv/installed" 2>/dev/null || true)
-if [[ ! -x $venv/bin/python || ($installed != "$stamp $mpi$dev $root" && $installed != "$stamp $mpi,dev $root") ]]; then
+case $installed in # dev includes serve, and either includes none
+  "$stamp $mpi$extra $root" | "$stamp $mpi${extra:-,serve} $root" | "$stamp $mpi,dev $root") enough=1 ;;
+  *) enough='' ;;
+esac
+if [[ ! -x $venv/bin/python || -z $enough ]]; then
   if [[ -n $installed && ($installed != *" $root" || ! -x $venv/bin/python) ]]; then
     rm -rf "$venv"
   fi
   make_venv "$venv"
   echo "$kind" >"$venv/stack"
   echo "setup: installing into $venv; the first time takes a few minutes" >&2
-  requirements "$venv" "$mpi$dev" >"$venv/requirements.txt"
+  requirements "$venv" "$mpi$extra" >"$venv/requirements.txt"
   pinned_pip "$venv" install --quiet --requirement "$venv/requirements.txt"
   pinned_pip "$venv" install --quiet --no-deps --editable .
-  echo "$stamp $mpi$dev $root" >"$venv/installed"
+  echo "$stamp $mpi$extra $root" >"$venv/installed"
 fi
 [[ -z $horovod ]] || "$root/env/build-horovod.sh" "$venv"

@@ -1,0 +1,1 @@
+"""A model behind HTTP. Only `app` and `gate` need the extra `serve`, and nothing imports them until it starts."""
