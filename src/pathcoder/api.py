@@ -1,7 +1,7 @@
 """The commands as Python functions. Bad input raises `InputError`; progress goes to the `pathcoder` logger."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,6 +23,8 @@ from pathcoder.deploy.coded import Unit
 from pathcoder.deploy.labelled import calibrate_files, evaluate_files
 from pathcoder.deploy.model import Model
 from pathcoder.deploy.predict import Predicted, predict_files
+from pathcoder.deploy.serve.server import serve_model
+from pathcoder.deploy.serve.settings import ServeSettings
 from pathcoder.evaluate.abstention import AbstainSettings
 from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.reading import read_reports
@@ -67,6 +69,7 @@ __all__ = [
     "Recoded",
     "Report",
     "Reviewed",
+    "ServeSettings",
     "Speed",
     "Status",
     "StoppedError",
@@ -92,6 +95,7 @@ __all__ = [
     "report",
     "review",
     "run",
+    "serve",
     "status",
     "submit",
     "synth",
@@ -299,7 +303,7 @@ def review(
     files: Locations,
     output: Location,
     *,
-    size: int,
+    size: int = 200,
     audit: int = 0,
     settings: ReadSettings | None = None,
     threads: int | None = None,
@@ -322,6 +326,20 @@ def adapt(
 ) -> Adapted:
     """Copy a model to `output`, with the habits that filled worklists or other labelled reports show."""
     return adapt_files(Model(model, threads), _paths(files), Path(output), abstain or AbstainSettings(), settings)
+
+
+def serve(
+    model: Location,
+    settings: ServeSettings | None = None,
+    *,
+    threads: int | None = None,
+    ready: Callable[[str], object] = lambda address: None,
+) -> None:
+    """Give the records of `predict` over HTTP, until interrupted. It needs the extra `serve`.
+
+    `ready` is called with the address, such as `http://127.0.0.1:8000`, once the model is loaded and clients can call.
+    """
+    serve_model(Path(model), settings or ServeSettings(), threads, ready)
 
 
 def _paths(files: Locations) -> list[Path]:

@@ -34,6 +34,7 @@ COMMANDS = {
     f"--labels {READING}",
     "review": f"model files --output -o --size --audit --threads --encoding {READING}",
     "adapt": f"model files --output -o --accuracy --confidence --threads --encoding --date-order --labels {READING}",
+    "serve": "model --host --port --token-file --certificate --key --max-bytes --max-reports --threads",
     "bench": "--json --threads --precision",
     "submit": "job --site --out --set --site-set --array --group-size --predictions --dry-run",
     "cancel": "folder",
@@ -123,7 +124,7 @@ def test_light_commands_load_neither_tensorflow_nor_mpi(command, tiny_job, finis
     lines = execute(sys.executable, "-X", "importtime", "-m", "pathcoder", command, *arguments).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
     assert "typer" in imported
-    assert not imported & {"tensorflow", "keras", "mpi4py", "horovod"}
+    assert not imported & {"tensorflow", "keras", "mpi4py", "horovod", "fastapi", "starlette", "uvicorn"}
     assert ("numba" in imported) == (command == "plan"), "only tokenizing new reports needs it"
 
 

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from pathcoder.deploy.model import Model
-from pathcoder.deploy.predict import _warn_of_model
+from pathcoder.deploy.predict import warn_of_model
 from pathcoder.deploy.serve.records import Coder
 from pathcoder.deploy.serve.settings import ServeSettings, is_loopback, token_of
 from pathcoder.support.errors import InputError
@@ -68,7 +68,7 @@ def serve_model(path: Path, settings: ServeSettings, threads: int | None, ready:
             coder.warm()
             with _explained(settings):
                 listener.listen(config.backlog)
-            _warn_of_model(coder.model.layout())
+            warn_of_model(coder.model.layout())
             if not (config.ssl or is_loopback(host)):
                 log.warning("reports and the token will cross the network unencrypted; give --certificate and --key")
             ready(f"{'https' if config.ssl else 'http'}://{name}:{listener.getsockname()[1]}")
