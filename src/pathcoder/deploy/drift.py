@@ -4,11 +4,13 @@ import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from operator import add
 
 import numpy as np
 from pydantic import BaseModel
 
 from pathcoder.deploy.coded import CodedReport
+from pathcoder.support.arrays import Floats
 
 #: With millions of reports any difference is significant, so it must also be this large: the greatest gap between
 #: two cumulative distributions, or the share of answers that would have to move to match the sample's codes.
@@ -16,6 +18,8 @@ _LEAST_GAP, _LEAST_MOVED = 0.15, 0.15
 #: Kolmogorov and Smirnov's factor for one false alarm in 10,000, which leaves room for a patient's similar reports.
 _CRITICAL = 2.23
 _EDGES = 50
+#: Means are quoted only if they are this far apart, both as a share of the larger and outright.
+_VISIBLE_SHARE, _VISIBLE = 0.05, 0.01
 
 
 class Distribution(BaseModel):
@@ -71,18 +75,53 @@ class Watch:
                 self._codes[task][answer.codes[0]] += 1
         return case
 
-    def differences(self) -> Iterator[str]:
-        """Each way in which the cases so far differ, both clearly and by enough to matter."""
+    def absorb(self, other: "Watch") -> None:
+        """Add the cases that `other` has seen."""
+        for name, bins in other._bins.items():
+            self._bins[name] = list(map(add, self._bins[name], bins))
+            self._sums[name] += other._sums[name]
+        for task, counts in other._codes.items():
+            self._codes[task].update(counts)
+
+    def differences(self, design_effect: float = 1) -> Iterator[str]:
+        """Each way in which the cases so far differ, both clearly and by enough to matter.
+
+        `design_effect` is how many of them are worth one independent case.
+        """
         noise = math.inf
         for name, known in self._reference.distributions.items():
             if size := sum(self._bins[name]):
-                noise = math.sqrt(1 / size + 1 / known.size)
-                gap = np.abs(np.cumsum(self._bins[name])[:-1] / size - known.shares).max()
-                if gap > max(_LEAST_GAP, _CRITICAL * noise):
-                    yield f"the mean {name} is {self._sums[name] / size:.3g}, not {known.mean:.3g}"
+                noise = math.sqrt(design_effect / size + 1 / known.size)
+                shares = np.cumsum(self._bins[name])[:-1] / size
+                if np.abs(shares - known.shares).max() > max(_LEAST_GAP, _CRITICAL * noise):
+                    yield _difference(name, self._sums[name] / size, shares, known)
         for task, counts in self._codes.items():
             expected = self._reference.codes.get(task, {})
-            pairs = np.array([[counts[code] / counts.total(), expected.get(code, 0)] for code in {*counts, *expected}])
-            by_chance = noise * np.sqrt(pairs.mean(axis=1)).sum() / 2
-            if np.abs(pairs[:, 0] - pairs[:, 1]).sum() / 2 > _LEAST_MOVED + by_chance:
-                yield f"the mix of {task} codes is different"
+            codes = sorted({*counts, *expected})
+            pairs = np.array([[counts[code] / counts.total(), expected.get(code, 0)] for code in codes])
+            gaps, by_chance = np.abs(pairs[:, 0] - pairs[:, 1]), noise * np.sqrt(pairs.mean(axis=1)).sum() / 2
+            if gaps.sum() / 2 > _LEAST_MOVED + by_chance:
+                now, then = percents(*pairs[gaps.argmax()])
+                yield f"the mix of {task} codes is different, with {codes[gaps.argmax()]} at {now}, not {then}"
+
+
+def percents(one: float, other: float) -> tuple[str, str]:
+    """Two shares, with as many decimals as it takes to tell them apart."""
+    decimals = next((n for n in range(6) if abs(one - other) >= 10.0 ** -(n + 2) * 1.5), 0)
+    return f"{one:.{decimals}%}", f"{other:.{decimals}%}"
+
+
+def _difference(name: str, mean: float, shares: Floats, known: Distribution) -> str:
+    """By the means if they show it, and else at the value where the distributions are furthest apart."""
+    if abs(mean - known.mean) >= max(_VISIBLE, _VISIBLE_SHARE * max(mean, known.mean)):
+        return f"the mean {name} is {_number(mean)}, not {_number(known.mean)}"
+    at = int(np.abs(shares - known.shares).argmax())
+    edge = known.edges[at]
+    room = min(abs(edge - other) for other in {*known.edges, 0, 1} - {edge})
+    digits = next(n for n in range(3, 18) if abs(float(f"{edge:.{n}g}") - edge) <= room / 10)
+    now, then = percents(1 - shares[at], 1 - known.shares[at])
+    return f"the {name} is over {_number(edge, digits)} in {now} of the reports, not {then}"
+
+
+def _number(value: float, digits: int = 3) -> str:
+    return f"{value:,.0f}" if value >= 100 else np.format_float_positional(value, digits, fractional=False, trim="-")
