@@ -1,0 +1,31 @@
+"""The command that watches a feed."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pathcoder.cli.data import Files, reads
+from pathcoder.cli.model import ModelFolder, Threads
+from pathcoder.support.errors import printable
+
+if TYPE_CHECKING:
+    from pathcoder.ingest.cells import ReadSettings
+
+
+@reads(without=["task"])
+def monitor(
+    model: ModelFolder,
+    files: Files,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the tables and the page.")],
+    settings: "ReadSettings",
+    threads: Threads = None,
+) -> None:
+    """Show a feed by month and laboratory, and say what changed."""
+    from pathcoder import api
+
+    done = api.monitor(model, files, output, settings=settings, threads=threads)
+    print(done.title)
+    for heading, sentences in done.summary.items():
+        print(f"\n{heading}", *(f"- {printable(sentence)}" for sentence in sentences), sep="\n")
+    print(f"\nThe page is {printable(str(done.page))}")

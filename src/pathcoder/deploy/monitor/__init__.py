@@ -1,0 +1,1 @@
+"""A feed by laboratory and month: counting it, and finding what changed."""
