@@ -53,6 +53,7 @@ def test_the_command_names_the_laboratory_and_month(feed, model, tmp_path, capsy
     assert "100% of reports are screened out, against 0%" in line
     page, tables = (out / "monitor.html").read_text(), "".join(it.read_text() for it in out.glob("tables/*"))
     assert "<script" not in page
+    assert "[nan" not in page
     assert page.index("&lt;/script&gt;, 2024-05: ") < page.index("<img")
     assert set(read_table(out / "tables" / "findings.csv").laboratory) == {f"'{hostile}"}
     assert not any(word in page + tables for word in ("secret", "cirrhosis", "formalin"))
@@ -108,7 +109,7 @@ def test_labels_may_come_apart_for_some_reports(feed, monitor, tmp_path):
     labels.loc[(feed.laboratory == "South Lab") & (feed.date >= "2024-04"), "histology"] = "8000"
     labels.to_csv(tmp_path / "labels.csv", index=False)
     done = monitor(feed[["report_id", "laboratory", "date", "text"]], labels=[tmp_path / "labels.csv"])
-    assert done["laboratories"].labelled[1] == 200
+    assert done["laboratories"].labelled[0] == 200
     assert [it.sentence for it in done.findings] == [
         "South Lab, 2024-04: the histology is right in 0% of labelled reports, against 100% in its earlier months. "
         "It has been so since."

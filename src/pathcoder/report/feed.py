@@ -60,7 +60,9 @@ def write_monitoring(output: Path, examine: Callable[[], Survey]) -> Monitored:
             write_file(folder / "figures" / f"{picture.name}.pdf", picture.pdf)
         months = tables["months"].data
         whole = replace(tables["months"], data=months[months["laboratory"] == ALL], keys=["month"])
-        shown = [tables["findings"], tables["laboratories"], whole] if survey.feed.laboratories else []
+        shown = (
+            [tables["findings"], tables["reference"], tables["laboratories"], whole] if survey.feed.laboratories else []
+        )
         write_file(folder / _PAGE, _page(done=done, pictures=pictures, tables=shown))
     return done
 

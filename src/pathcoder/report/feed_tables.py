@@ -13,8 +13,8 @@ from pathcoder.deploy.monitor.measures import ACCURACY, LENGTH, RIGHT_WHEN_ACCEP
 from pathcoder.deploy.monitor.step import Survey
 from pathcoder.report.table import Row, Table
 
-NAMES = ("findings", "laboratories", "months", "codes")
-REFERENCE, NO_MONTH = "(the model's reference)", "(no month)"
+NAMES = ("findings", "reference", "laboratories", "months", "codes")
+NO_MONTH = "(no month)"
 _ACCURACIES = ACCURACY, RIGHT_WHEN_ACCEPTED
 
 
@@ -27,14 +27,13 @@ def feed_tables(survey: Survey) -> Iterator[Table]:
     shown += [it.name for it in feed.measures if has_labels or it.kind not in _ACCURACIES]
     note = (
         "Shares are of all reports, but for confidence, which is of the coded ones, and accuracy, which is of the "
-        "labelled ones and has its 95% interval. The reference is the model's calibration reports, and its promise."
+        "labelled ones and has its 95% interval."
     )
 
     yield _findings(survey)
+    yield _reference(feed)
     rows = [{"laboratory": name} | _figures(feed, feed.total(own.values())) for name, own in groups.items()]
-    rows.insert(0, {"laboratory": REFERENCE} | {it.name: it.reference for it in feed.measures})
     data = pd.DataFrame(rows, columns=["laboratory", *columns])
-    data = data.astype({name: "Int64" if name.endswith(("reports", "labelled")) else float for name in columns})
     table = Table("laboratories", "By laboratory", note, data, ["laboratory"], shown, unscaled=[LENGTH], absent="")
     yield table
 
@@ -75,6 +74,12 @@ def _findings(survey: Survey) -> Table:
     note = "Every difference of each finding. One with a month and no end goes on."
     keys = ["laboratory", "month", "until", "finding", "difference"]
     return Table("findings", "Findings in full", note, pd.DataFrame(rows, columns=columns), keys, (), absent="")
+
+
+def _reference(feed: FeedCounts) -> Table:
+    known = {it.name: it.reference for it in feed.measures if it.reference is not None}
+    note = "The means of its calibration reports. The accuracy when accepted is its promise."
+    return Table("reference", "The model's reference", note, pd.DataFrame([known]), (), list(known), unscaled=[LENGTH])
 
 
 def _codes(feed: FeedCounts, groups: dict[str, dict[Month, Counts]]) -> Table:
