@@ -22,6 +22,7 @@ from pathcoder.deploy.adapting.review import Reviewed, review_files
 from pathcoder.deploy.coded import Unit
 from pathcoder.deploy.labelled import calibrate_files, evaluate_files
 from pathcoder.deploy.model import Model
+from pathcoder.deploy.monitor.step import survey_files
 from pathcoder.deploy.predict import Predicted, predict_files
 from pathcoder.deploy.serve.server import serve_model
 from pathcoder.deploy.serve.settings import ServeSettings
@@ -33,6 +34,7 @@ from pathcoder.ingest.report import Report
 from pathcoder.nn.bench.compare import Speed, bench
 from pathcoder.nn.device import claim_device
 from pathcoder.report.compare import compare_runs
+from pathcoder.report.feed import Monitored, write_monitoring
 from pathcoder.report.write import Tables, write_report
 from pathcoder.runner.chain import BatchJob, submit_chain
 from pathcoder.runner.folder import RunFolder
@@ -59,6 +61,7 @@ __all__ = [
     "InputError",
     "Job",
     "Model",
+    "Monitored",
     "Outlook",
     "PathcoderError",
     "Predicted",
@@ -86,6 +89,7 @@ __all__ = [
     "gather",
     "inspect",
     "load_job",
+    "monitor",
     "plan",
     "predict",
     "prepare",
@@ -326,6 +330,19 @@ def adapt(
 ) -> Adapted:
     """Copy a model to `output`, with the habits that filled worklists or other labelled reports show."""
     return adapt_files(Model(model, threads), _paths(files), Path(output), abstain or AbstainSettings(), settings)
+
+
+def monitor(
+    model: Location,
+    files: Locations,
+    output: Location,
+    *,
+    settings: ReadSettings | None = None,
+    threads: int | None = None,
+) -> Monitored:
+    """Count a feed by month and laboratory, find what changed, and write tables and a page into the folder `output`."""
+    examine = partial(survey_files, Model(model, threads), _paths(files), Path(output), settings)
+    return write_monitoring(Path(output), examine)
 
 
 def serve(

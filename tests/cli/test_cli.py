@@ -35,6 +35,7 @@ COMMANDS = {
     "review": f"model files --output -o --size --audit --threads --encoding {READING}",
     "adapt": f"model files --output -o --accuracy --confidence --threads --encoding --date-order --labels {READING}",
     "serve": "model --host --port --token-file --certificate --key --max-bytes --max-reports --threads",
+    "monitor": f"model files --output -o --threads --encoding --date-order --labels {READING}",
     "bench": "--json --threads --precision",
     "submit": "job --site --out --set --site-set --array --group-size --predictions --dry-run",
     "cancel": "folder",

@@ -13,7 +13,13 @@ def test_the_model_is_private_plain_data_with_a_card(deployed):
     assert {path.suffix for path in deployed.iterdir()} == {".json", ".md", ".h5"}
     assert not open_to_others(deployed)
     card = (deployed / "card.md").read_text()
-    for words in ("at least 85%", "overall, not per class", "96.1%", "synthetic reports", "fewer than 5 patients"):
+    for words in (
+        "at least 85%",
+        "overall, not per class",
+        "does not carry to a new registry",
+        "synthetic reports",
+        "fewer than 5 patients",
+    ):
         assert words in card
     assert api.status(deployed.parent).done
 
@@ -75,6 +81,16 @@ def test_fine_tuning_learns_new_words_and_codes_and_keeps_the_old(deployed, regi
     assert api.evaluate(tuned.path, registry_files.rest).micro_f1.min() > 0.7
     assert "fine-tuned" in tuned.card.read_text()
     assert api.plan(job, tmp_path / "run").missing == []
+
+
+@pytest.mark.parametrize(("patients", "accuracy", "warns"), [(150, 0.97, True), (None, 0.5, False)])
+def test_fine_tuning_says_beforehand_if_it_would_accept_nothing(
+    deployed, registry_files, tmp_path, caplog, patients, accuracy, warns
+):
+    read_table(registry_files.home).drop_duplicates("patient_id")[:patients].to_csv(tmp_path / "a.csv", index=False)
+    job = api.Job(study="deploy", reports=[tmp_path / "a.csv"], start_from=deployed, abstain={"accuracy": accuracy})
+    api.plan(job, tmp_path / "run")
+    assert ("this sample is too small" in caplog.text, "`pathcoder adapt`" in caplog.text) == (warns, warns)
 
 
 def test_fine_tuning_that_only_harms_leaves_the_model_as_it_was(deployed, registry_files, tmp_path):

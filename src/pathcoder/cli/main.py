@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from pathcoder.cli import adapting, cluster, data, model, serve, speed, study
+from pathcoder.cli import adapting, cluster, data, model, monitor, serve, speed, study
 from pathcoder.support.errors import PathcoderError, StoppedError, printable
 from pathcoder.support.progress import console
 from pathcoder.support.version import VERSION
@@ -20,7 +20,7 @@ for command in (
     *(data.inspect, data.prepare, data.synth, data.recode),
     *(study.plan, study.run, study.status, study.gather, study.report, study.compare),
     *(model.predict, model.evaluate, model.calibrate, adapting.review, adapting.adapt),
-    serve.serve,
+    *(monitor.monitor, serve.serve),
     *(speed.bench, cluster.submit, cluster.cancel, cluster.doctor),
 ):
     app.command()(command)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pathcoder.codes.spellings import means_unknown
-from pathcoder.ingest.cells import ReadSettings
+from pathcoder.ingest.cells import ReadSettings, take_not_reportable
 from pathcoder.ingest.dates import parse_date
 from pathcoder.ingest.headers import Wanted
 from pathcoder.ingest.joining import CODES, Labels
@@ -46,6 +46,7 @@ class Feed(Reading):
             except ValueError as error:
                 self.bad_dates[str(error)] += 1
         codes = {name: entry.cells[name] for name in CODES if name in entry.cells}
+        take_not_reportable(codes, entry.extra)
         try:
             labelled = self._parser.report({"text": "labels", **codes}, entry.extra, default_id)
         except ValueError:

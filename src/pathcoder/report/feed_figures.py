@@ -15,7 +15,7 @@ from pathcoder.deploy.monitor.findings import ALL, Finding
 from pathcoder.deploy.monitor.measures import ACCEPTED, LENGTH, Measure
 from pathcoder.deploy.monitor.step import Survey
 from pathcoder.report.feed_tables import NO_MONTH
-from pathcoder.report.figures import Picture, _render
+from pathcoder.report.figures import Picture, render
 from pathcoder.report.table import label
 
 _LINE, _MARK = "#332288", "#CC6677"
@@ -35,7 +35,7 @@ def feed_figures(survey: Survey, months: pd.DataFrame) -> Iterator[Picture]:
         caption = "A box marks the months of a change. Each row is shaded on its own scale, and white is no report."
         caption += " The laboratories that changed are shown, and the largest others." * (len(names) > len(rows))
         draw = partial(_volumes, names=[name for name in names if name in rows], changes=changes)
-        yield Picture("volume", caption, *_render(draw, months, "Reports by laboratory and month"))
+        yield Picture("volume", caption, *render(draw, months, "Reports by laboratory and month"))
     for number, name in enumerate([*changed[:_MOST_CHANGED], ALL], 1):
         if name == ALL and names == changed == changed[:1]:
             return  # the feed is one laboratory, which has been drawn
@@ -43,7 +43,7 @@ def feed_figures(survey: Survey, months: pd.DataFrame) -> Iterator[Picture]:
         caption = "A dashed line is the model's reference." + " The months of a change are shaded." * bool(own)
         draw = partial(_measures, measures=measures, changes=own)
         title, file = ("The whole feed", "feed") if name == ALL else (_short(name, 80), f"changed_{number}")
-        yield Picture(file, caption, *_render(draw, months[months["laboratory"] == name], title))
+        yield Picture(file, caption, *render(draw, months[months["laboratory"] == name], title))
 
 
 def _measures(figure: Figure, data: pd.DataFrame, measures: Sequence[Measure], changes: Sequence[Finding]) -> None:

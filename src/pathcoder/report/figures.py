@@ -45,10 +45,10 @@ def draw_figures(tables: Mapping[str, Table], planned: int) -> Iterator[Picture]
             if name == "accuracy_coverage" and "abstention" in tables:
                 rules = tables["abstention"].data
                 draw = partial(draw, rules=rules[rules["task"] == task])
-            yield Picture(f"{name}_{file_name(str(task))}", caption, *_render(draw, data, title))
+            yield Picture(f"{name}_{file_name(str(task))}", caption, *render(draw, data, title))
 
 
-def _render(draw: Callable[..., None], data: pd.DataFrame, title: str) -> tuple[bytes, bytes]:
+def render(draw: Callable[..., None], data: pd.DataFrame, title: str) -> tuple[bytes, bytes]:
     """PNG and PDF, with no time stamp, so that equal figures are equal files."""
     png, pdf = io.BytesIO(), io.BytesIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]

@@ -63,10 +63,10 @@ def adaptation_tables(manifest: Manifest, adaptations: Adaptations) -> Iterator[
         rows.append(row | {"coverage": np.mean([fold.coverage for fold in folds])})
     if any(row["labels"] for row in rows):
         note = (
-            "At each held-out registry, so many reports are labelled, as `pathcoder review` chooses them or at random, "
-            "and teach the model as `pathcoder adapt` does. The other patients' reports are scored, and the folds are "
-            "averaged. The chosen reports are the harder ones, so the rest are easier; the gain is free of that, since "
-            "it is over the unadapted model on the same reports. Coverage is the share that is "
+            "At each held-out registry, so many reports are labelled, as review chooses them or at random, and teach "
+            "the model as adapt does. The other patients' reports are scored, and the folds are averaged. The chosen "
+            "reports are the harder ones, so the rest are easier and have fewer errors to mend. The gain is over the "
+            "unadapted model on those same reports. Coverage is the share that is "
             f"{percent(job.abstain.accuracy or _LEVEL)} right, in hindsight. A registry with too few patients for a "
             f"size is left out of it, and of a large one about {MOST_REPORTS:,} reports count."
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathcoder.corpus.labels import CODING_TASKS, REPORTABLE, with_tasks
+from pathcoder.deploy.labelled import with_labels
 from pathcoder.deploy.model import Model
 from pathcoder.deploy.monitor.counts import NO_LABORATORY, FeedCounts, count_feed, month_name
 from pathcoder.deploy.monitor.findings import Finding, findings_of
@@ -29,8 +29,7 @@ class Survey:
 def survey_files(model: Model, paths: Sequence[Path], output: Path, read: ReadSettings | None) -> Survey:
     spec = model.spec
     model.require_outside(output)
-    tasks = [*spec.tasks, *[REPORTABLE] * (not set(spec.tasks).isdisjoint(CODING_TASKS))]
-    with reading_feed(paths, with_tasks(read or ReadSettings(), tasks), "monitor", output) as reports:
+    with reading_feed(paths, with_labels(read, spec), "monitor", output) as reports:
         feed = count_feed(model.cases(reports), measures_of(spec), spec.reference)
     for note in _of_dates(reports):
         log.warning("%s", note)
