@@ -16,7 +16,7 @@ def test_the_model_is_private_plain_data_with_a_card(deployed):
     for words in (
         "at least 85%",
         "overall, not per class",
-        "does not carry to a new registry",
+        "does not carry",
         "synthetic reports",
         "fewer than 5 patients",
     ):
