@@ -4,8 +4,8 @@ Numba's own cache numbers its files through an index, so ranks that write at onc
 overlooks a change to an inlined module. Here each entry is named by all that determines its content.
 """
 
-import ast
 import os
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,12 +19,15 @@ import numpy as np
 from numba.core.caching import IndexDataCacheFile, NullCache
 from numba.core.codegen import get_host_cpu_features
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 
 from pathcoder.support.errors import PathcoderError
 from pathcoder.support.files import atomic_folder
 from pathcoder.support.hashing import digest, file_digest
 
 _DIGEST = "sha256"
+#: At the top of a module. Parsing the sources would take a tenth of a second.
+_IMPORT = re.compile(r"^(?:from (\S+) )?import (\([^)]*|.*)", re.MULTILINE)
 
 
 def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -48,7 +51,7 @@ class _Cache(NullCache):
         self._folder, self._name, self._identity = folder, name, identity
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # all that loading needs: the rest of the compiler takes half a second to import
         folder = self._path(signature, context.codegen())
         with suppress(OSError, PathcoderError):
             is_private = folder.stat().st_uid == os.geteuid() and not folder.stat().st_mode & 0o077
@@ -87,9 +90,6 @@ def _source_digest(module: str) -> str:
     for name in names:
         if name not in sources and name in sys.modules and name.partition(".")[0] == module.partition(".")[0]:
             sources[name] = Path(sys.modules[name].__file__ or "").read_text("utf-8")
-            for node in ast.parse(sources[name]).body:
-                if isinstance(node, ast.ImportFrom):
-                    names += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
-                elif isinstance(node, ast.Import):
-                    names += [alias.name for alias in node.names]
+            for package, listed in _IMPORT.findall(sources[name]):
+                names += [package, *(f"{package}.{own}".lstrip(".") for own in re.findall(r"[\w.]+", listed))]
     return digest(sources)

@@ -1,19 +1,19 @@
 """The matcher's compiled loops. Importing this imports Numba."""
 
 import numpy as np
-from numba import njit
 
 from pathcoder.support.arrays import Ints
+from pathcoder.support.compiled import compiled
 from pathcoder.text.words import DENIES_LAST, DENIES_NEXT, ENDS_DENIAL, FILLER, FOUND, HEADING, NOT
 
 #: How far a denial reaches forwards, in tokens. Tokens have no punctuation to end it.
 _DENIAL_REACH = 4
 
 #: For functions that Python never calls, which compile sooner without the wrappers.
-_helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_helper = compiled(no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
-@njit(nogil=True)
+@compiled
 def scan(
     stems: Ints, roles: Ints, offsets: Ints, phrases: Ints, anchored: Ints, first: Ints, slack: int, found: Ints
 ) -> int:
