@@ -5,9 +5,10 @@ import pytest
 
 from pathcoder.codes import knowledge
 from pathcoder.corpus.chunk import Chunk
-from pathcoder.deploy import screen as module
+from pathcoder.deploy import screen_words
 from pathcoder.deploy.screen import NOT_REPORTABLE, REPORTABLE, UNCLEAR, screen
 from pathcoder.ingest.report import Report
+from pathcoder.text import tokenized
 from pathcoder.text.tokenizer import Tokenizer
 
 CASES = {
@@ -132,7 +133,7 @@ def test_no_site_is_taken_for_a_cancer():
 
 def test_a_report_does_not_depend_on_the_others(monkeypatch):
     alone = [screened([text])[0] for text in TEXTS]
-    monkeypatch.setattr(module, "_BLOCK", 16)
+    monkeypatch.setattr(tokenized, "_BLOCK", 16)
     assert screened(TEXTS) == screened(TEXTS[::-1])[::-1] == alone
     assert screened([]) == []
 
@@ -142,3 +143,13 @@ def test_a_corpus_with_no_breaks_loses_no_cancer():
     answers = screened(texts, breaks=False)
     assert NOT_REPORTABLE not in answers
     assert answers.count(REPORTABLE) > 0.8 * len(texts)
+
+
+def test_every_word_with_a_telling_ending_is_looked_at():
+    starts = ["", "y", "p", "r", "yp", "non", "hyper", "meta", "fibro", "malign", "carcino", "myelodys", "t1", "pt2"]
+    ends = "t1 t0n1 pt n2 m1 carcinoma sarcomas leukaemia omatosis reticulosis itis iasis plasia opathy ectasia trophy"
+    ends += " cele coele penia phytes philia plastic neo mal ant n0"
+    words = [a + b + end for a in starts for b in starts for end in ["", *ends.split()]]
+    telling = [word for word in words if any(ending.search(word) for ending in screen_words._ENDINGS.values())]
+    assert len(telling) > 1000
+    assert [word for word in telling if not screen_words._TELLTALE.search(word)] == []

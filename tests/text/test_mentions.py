@@ -100,3 +100,20 @@ def test_a_report_does_not_depend_on_the_others(monkeypatch):
 
 def test_no_names_and_no_reports():
     assert len(find([], "carcinoma").report) == len(find(["carcinoma"]).report) == 0
+
+
+def test_no_compound_is_among_the_pairs_that_are_not_tried():
+    names = [name for name, _ in (*knowledge.histology_names(), *knowledge.site_names())]
+    finder, words = NameFinder(names), sorted(set(Tokenizer()(" ".join(names))))
+    words += ["neoplasms", "infiltrating", "leukaemias", "oesophageal", "tumours", "nonsense"]
+    pairs = [(word[:cut], word[cut:] + end) for word in words for cut in range(3, len(word)) for end in ("", "ies")]
+    joined = [pair for pair in pairs if pair[0] in finder._prefixes and finder._join(*pair) is not None]
+    firsts, seconds = map(list, zip(*joined, strict=True))
+    assert len(firsts) > 5000
+    assert (finder._sequels(firsts) & mentions._initials(seconds)).all()
+
+
+def test_names_that_read_and_mean_alike_are_found_once():
+    chunk = Chunk([Report("r", "left ovary")], Tokenizer())
+    finder = NameFinder(["Ovary, NOS", "ovarian", "ovaries"], ["C56", "C56", "C57"])
+    assert finder.find(chunk, np.arange(1)).name.tolist() == [0, 2]

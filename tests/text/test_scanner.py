@@ -34,9 +34,9 @@ def random_texts(count, seed=0):
     return ["".join(draw.choices(ALPHABET, k=draw.choice([0, 1, 3, 8, 60]))) for _ in range(count)]
 
 
-def assert_scanned_alike(*blocks):
+def assert_scanned_alike(*blocks, **table_size):
     tokenizer, words = Tokenizer(), numbering.Numbering()
-    table = scanner.WordTable(words.numbers)
+    table = scanner.WordTable(words.numbers, **table_size)
     for texts in blocks:
         expected = list(map(reference, texts))
         flat = [word for text in expected for word in text]
@@ -47,10 +47,8 @@ def assert_scanned_alike(*blocks):
         assert table.numbers(spelt, len(flat)).tolist() == list(map(words.get, flat))
 
 
-def test_random_texts_with_a_table_that_fills(monkeypatch):
-    monkeypatch.setattr(scanner, "_SLOTS", 64)
-    monkeypatch.setattr(scanner, "_LETTERS", 200)
-    assert_scanned_alike([""], ["1", ".", "2"], *(random_texts(1 + seed % 40, seed) for seed in range(500)))
+def test_random_texts_with_a_table_that_fills():
+    assert_scanned_alike([""], ["1", ".", "2"], *(random_texts(1 + seed % 40, seed) for seed in range(500)), slots=64)
 
 
 def test_every_character_that_is_assigned():

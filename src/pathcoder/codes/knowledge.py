@@ -4,7 +4,7 @@ import csv
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from pathcoder.codes.iccc_names import subgroup_name
@@ -85,6 +85,7 @@ def sites() -> dict[str, Site]:
     return {row["code"]: Site(row["code"], _names(row), row["paired"] == "yes", row["sex"]) for row in rows}
 
 
+@lru_cache(1 << 14)
 def code_name(task: str, code: str | None, behavior: str | None = None) -> str | None:
     """None for a code that has none here, and for a class that is no code. A histology's goes by its behavior."""
     if task == "histology" and code and code in histologies():

@@ -10,18 +10,24 @@ from pathcoder.ingest.report import FACTS, Report
 from pathcoder.support.arrays import Ints
 from pathcoder.text.tokenizer import Tokenizer
 
+#: So many reports are scanned at a time, into a table of words that is small enough to stay in cache.
+_BLOCK, _SLOTS = 64, 1 << 18
+
 
 class Chunk:
     def __init__(self, reports: Sequence[Report], tokenizer: Tokenizer) -> None:
         from pathcoder.text.scanner import WordTable  # Numba is slow to import
 
         self._reports = reports
-        scanned, words = tokenizer.scan([report.text for report in reports]), Numbering()
-        numbers = WordTable(words.numbers, lasting=False).numbers(scanned.spelt, len(scanned.breaks))
+        texts, words = [report.text for report in reports], Numbering()
+        table = WordTable(words.numbers, _SLOTS if len(texts) > _BLOCK else 0)
+        blocks = (tokenizer.scan(texts[first : first + _BLOCK]) for first in range(0, max(len(texts), 1), _BLOCK))
+        parts = [(table.numbers(own.spelt, len(own.breaks)), own.counts, own.breaks) for own in blocks]
+        numbers, counts, breaks = map(np.concatenate, zip(*parts, strict=True))
         self.words, places = words.alphabetical()
         self.tokens: Ints = places.take(numbers)
-        self.offsets: Ints = np.concatenate([[0], np.cumsum(scanned.counts)])
-        self.breaks: Ints = scanned.breaks
+        self.offsets: Ints = np.concatenate([[0], np.cumsum(counts)])
+        self.breaks: Ints = breaks
 
     @property
     def column_names(self) -> list[str]:

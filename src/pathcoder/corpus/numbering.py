@@ -15,6 +15,7 @@ import numpy as np
 from pathcoder.corpus.store import MISSING
 from pathcoder.ingest.report import Report
 from pathcoder.support.arrays import Ints
+from pathcoder.text import word_values
 from pathcoder.text.tokenizer import Tokenizer
 
 #: A block ends at either of these.
@@ -25,13 +26,7 @@ _MOST_THREADS = 16
 _SPARE_BLOCKS = 4
 
 
-class Numbering(dict[str, int]):
-    """Numbers strings as they come."""
-
-    def __missing__(self, key: str) -> int:
-        self[key] = number = len(self)
-        return number
-
+class Numbering(word_values.Numbering):
     def numbers(self, strings: list[str]) -> list[int]:
         return list(map(self.__getitem__, strings))
 
@@ -39,7 +34,7 @@ class Numbering(dict[str, int]):
         """The strings in order, and the place there of each number. `MISSING` maps to itself."""
         strings = sorted(self)
         places = np.full(len(strings) + 1, MISSING, np.int32)
-        places[[self[string] for string in strings]] = np.arange(len(strings))
+        places[self.numbers(strings)] = np.arange(len(strings))
         return strings, places
 
 

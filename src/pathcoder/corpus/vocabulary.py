@@ -1,6 +1,6 @@
 """A model's vocabulary: which of the corpus's words get an embedding of their own."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, cached_property, partial, reduce
@@ -37,11 +37,11 @@ class Vocabulary:
     corpus_words: int
 
     @classmethod
-    def named(cls, own: Mapping[str, int], words: Sequence[str]) -> "Vocabulary":
-        """For a corpus with these `words`, of a model that numbers its `own` words from 0."""
-        positions = np.full(len(own) + 1, MISSING, np.int32)
-        positions[np.array([own.get(word, MISSING) for word in words], np.intp)] = np.arange(len(words))
-        return cls(positions[:-1], len(words))
+    def at(cls, places: Ints, size: int) -> "Vocabulary":
+        """Of a model with `size` words, given where each of a corpus's words is among them, or `MISSING`."""
+        positions = np.full(size + 1, MISSING, np.int32)
+        positions[places] = np.arange(len(places))
+        return cls(positions[:-1], len(places))
 
     @property
     def size(self) -> int:

@@ -1,6 +1,7 @@
 """The words that the screen weighs, besides the names of histologies."""
 
 import re
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import chain
 
@@ -102,6 +103,8 @@ _ENDINGS = {
         r"|^(hyper|meta)plastic$|^non(mal|neo)"
     ),
 }
+#: Every word that one of those finds has one of these, which are far quicker to look for.
+_TELLTALE = re.compile(r"t[0-4x]|pt|p[nm]|oma|ia$|is$|y$|carcin|malign|myel|ele$|phyte|plastic|non")
 _GRAVE = ("carcinoma", "adenocarcinoma", "sarcoma", "lymphoma", "melanoma", "leukemia", "malignant", "metastatic")
 
 #: What a word tells of the specimen or the text. It may tell several. `DEEP` is any site but skin and cervix.
@@ -184,13 +187,13 @@ def says(word: str) -> int:
     """A word that is nearly "carcinoma", or the like, may be one that a scan has spoilt."""
     if word in _SAYS:
         return _SAYS[word]
-    if meaning := next((meaning for meaning, ending in _ENDINGS.items() if ending.search(word)), NOTHING):
-        return meaning
+    for meaning, ending in _ENDINGS.items() if _TELLTALE.search(word) else ():
+        if ending.search(word):
+            return meaning
     near = len(word) > 6 and extractOne(word, _GRAVE, scorer=Levenshtein.distance, score_cutoff=1 + len(word) // 8)
     return DOUBTFUL if near and word not in ("melanotic", "leukemoid", "lymphoid") else NOTHING
 
 
-@lru_cache(1 << 17)
 def tells(word: str) -> int:
     anatomy, triples = _vocabulary()
     flags = (
@@ -199,13 +202,13 @@ def tells(word: str) -> int:
     flags |= FEW * bool(_FEW.fullmatch(word))
     if word in anatomy and not flags & ENGLISH:
         flags |= ANATOMY
-    if len(word) > 4 and says(word) != BENIGN and not _CODE.fullmatch(word) and not triples.issuperset(_triples(word)):
+    if len(word) > 4 and not _CODE.fullmatch(word) and not triples.issuperset(_triples(word)) and says(word) != BENIGN:
         flags |= MISSPELT if word.isalpha() else MISSPELT | MIXED
     return flags
 
 
 @cache
-def _vocabulary() -> tuple[set[str], set[str]]:
+def _vocabulary() -> tuple[set[str], set[tuple[str, ...]]]:
     """The words of the sites' names, and the runs of three letters that any listed word has."""
     anatomy = set(re.findall(r"[a-z]{3,}", " ".join(name for name, _ in knowledge.site_names()).lower()))
     others = [name for name, _ in knowledge.histology_names()], cues.FORWARD.values(), cues.BACKWARD.values()
@@ -214,5 +217,5 @@ def _vocabulary() -> tuple[set[str], set[str]]:
     return anatomy, {triple for word in set(re.findall("[a-z]+", listed)) for triple in _triples(word)}
 
 
-def _triples(word: str) -> list[str]:
-    return [word[at : at + 3] for at in range(len(word) - 2)]
+def _triples(word: str) -> Iterator[tuple[str, ...]]:
+    return zip(word, word[1:], word[2:], strict=False)

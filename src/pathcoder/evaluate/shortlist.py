@@ -40,5 +40,5 @@ class Shortlist(BaseModel):
 
     def length(self, probabilities: Floats | Sequence[float]) -> int:
         """How many of an answer's codes to list, given their probabilities in its order. The first is always one."""
-        reached = np.flatnonzero(np.asarray(probabilities, np.float64) >= self.threshold)
-        return min(int(reached.max(initial=0)) + 1, len(probabilities))
+        reached = [place for place, share in enumerate(probabilities) if float(share) >= self.threshold]
+        return min(max(reached, default=0) + 1, len(probabilities))

@@ -1,4 +1,4 @@
-"""Short names for NumPy array types, and finding strings by position."""
+"""Short names for NumPy array types, and small functions of arrays."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
@@ -12,6 +12,13 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Keys: TypeAlias = NDArray[np.uint64]
 #: All that a fitted object knows. Each value is an array of numbers, a list of strings, or JSON.
 State: TypeAlias = dict[str, Any]
+
+
+def log_softmax(logits: Floats) -> Floats:
+    """Of each row. It gives the same bits as SciPy's, which is slow to import."""
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    scores: Floats = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+    return scores
 
 
 def positions(wanted: Iterable[str | None], among: Sequence[str]) -> Ints:

@@ -197,19 +197,18 @@ _WORDS = {
     SEE: "see per this above below",
     YES: "yes y present positive identified",
 }
-_PATTERNS = {
-    NOUN: re.compile(r"...(omas?|omata|emia|plasia|itis|osis)$"),
-    PROCEDURE: re.compile(r"..(ectomy|oscopy)$"),
-    NUMBER: re.compile(r"^\d"),
-    YEAR: re.compile(r"^(19[6-9]|20[0-4])\d$"),
-}
+_NOUN = re.compile(r"(?<=...)(omas?|omata|emia|plasia|itis|osis)$")
+_PROCEDURE, _YEAR = re.compile(r"(?<=..)(ectomy|oscopy)$"), re.compile(r"(19[6-9]|20[0-4])\d")
 _KINDS: dict[str, int] = {}
 for _kind, _words in _WORDS.items():
     _KINDS |= {word: _KINDS.get(word, 0) | _kind for word in re.split(r"[\s|]+", _words)}
 
 
 def kind_of(word: str) -> int:
-    return _KINDS.get(word) or sum(kind for kind, pattern in _PATTERNS.items() if pattern.search(word))
+    if kind := _KINDS.get(word):
+        return kind
+    kind = NOUN if _NOUN.search(word, len(word) - 6) else PROCEDURE if _PROCEDURE.search(word, len(word) - 6) else 0
+    return kind | NUMBER | YEAR * bool(_YEAR.fullmatch(word)) if word[:1].isdecimal() else kind
 
 
 def phrases(listed: str) -> Iterator[tuple[str, ...]]:

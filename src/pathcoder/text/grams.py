@@ -1,12 +1,14 @@
 """Words and pairs of adjacent words: the linear model's features."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from pathcoder.support.arrays import Ints
-from pathcoder.text.tokenized import Tokenized, blocks, gather
+from pathcoder.support.arrays import Floats, Ints
+from pathcoder.text.tokenized import Tokenized, blocks, end_to_end
+from pathcoder.text.word_values import WordValues
 
 
 class Grams:
@@ -14,7 +16,7 @@ class Grams:
 
     def __init__(self, words: list[str], keys: Ints) -> None:
         self.words, self.keys = words, keys
-        self._places = {word: place for place, word in enumerate(words)}
+        self._places = WordValues.places(words)
 
     @classmethod
     def common(cls, reports: Tokenized, rows: Ints, vocabulary: Iterable[str], min_reports: int) -> Self:
@@ -51,15 +53,35 @@ class Grams:
 
         parts = [csr_matrix((0, len(self.keys)), dtype=np.float32)]
         for block in blocks(len(rows)):
-            report, gram, _, _ = self.find(reports, rows[block])
-            ones = np.ones(len(gram), np.float32)
-            parts.append(csr_matrix((ones, (report, gram)), shape=(len(rows[block]), len(self.keys))))
+            report, gram, counts = self.counts(reports, rows[block])
+            parts.append(csr_matrix((counts, (report, gram)), shape=(len(rows[block]), len(self.keys))))
         return vstack(parts, format="csr")
+
+    def counts(self, reports: Tokenized, rows: Ints) -> tuple[Ints, Ints, Floats]:
+        """That matrix's entries in order: a position in `rows`, a gram, and how often it is there."""
+        from pathcoder.text.gram_loops import occurrences  # Numba is slow to import
+
+        offsets, tokens = end_to_end(reports, rows, reports.tokens)
+        found = np.empty(2 * len(tokens), np.int64)
+        size = occurrences(self._places(reports.words).take(tokens), offsets, *self._tables, found)
+        cells, counts = np.unique(found[:size], return_counts=True)
+        report = cells // max(len(self.keys), 1)
+        return report, cells - report * len(self.keys), counts.astype(np.float32)
+
+    @cached_property
+    def _tables(self) -> tuple[Ints, Ints, Ints]:
+        """Each word's gram or -1, the keys, and their hash table."""
+        from pathcoder.text.gram_loops import enter
+
+        singles, own = np.full(len(self.words), -1, np.int32), self.keys[self.keys < len(self.words)]
+        singles[own] = np.arange(len(own))
+        enter(self.keys, slots := np.full(8 << len(self.keys).bit_length(), -1, np.int32))
+        return singles, self.keys, slots
 
     def _all(self, reports: Tokenized, rows: Ints) -> tuple[Ints, Ints, Ints, Ints]:
         """As `find`, but with the key of every word and pair of `words`."""
-        words, tokens, offsets = gather(reports, rows)
-        word = np.array([self._places.get(word, -1) for word in words], np.int64)[tokens]
+        offsets, tokens = end_to_end(reports, rows, reports.tokens)
+        word = self._places(reports.words).take(tokens).astype(np.int64)
         report = np.repeat(np.arange(len(rows)), np.diff(offsets))
         singles = np.flatnonzero(word >= 0)
         pairs = np.flatnonzero((word[:-1] >= 0) & (word[1:] >= 0) & (report[:-1] == report[1:]))

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from pathcoder.support.arrays import Ints
 from pathcoder.support.compiled import compiled
 from pathcoder.text import breaks as br
@@ -14,6 +12,10 @@ from pathcoder.text.mentions import CONJUNCTION, FILLER, FRAGMENT, JOINED, LETTE
 _SLACK, _WINDOW = 3, 24
 #: Columns of `Mentions`, and one after them with a bit for each of the match's own tokens.
 _START, _END, _ASSERTION, _NESTED, _OWN = 2, 3, 8, 9, 10
+
+# Counting the references to arrays would take much of the time.
+_loop = compiled(_nrt=False, no_cfunc_wrapper=True)
+_inlined = _loop(no_cpython_wrapper=True, forceinline=True)
 
 
 class Text(NamedTuple):
@@ -26,25 +28,37 @@ class Text(NamedTuple):
     assertion: Ints
 
 
-@compiled
+@_loop
 def scan(
-    text: Text, offsets: Ints, names: Ints, conjoined: Ints, anchors: Ints, order: Ints, first: Ints, found: Ints
+    text: Text,
+    offsets: Ints,
+    names: Ints,
+    conjoined: Ints,
+    anchors: Ints,
+    order: Ints,
+    seconds: Ints,
+    first: Ints,
+    places: Ints,
+    near: Ints,
+    found: Ints,
 ) -> int:
     """Fill `found`, and return the number of its rows, or -1 if there is no room.
 
     The names whose rarest root is `r` are `order[first[r]:first[r + 1]]`, and `anchors` says where they have it.
+    Beside `order`, `seconds` has their next rarest, which rules out most of them.
+    `places` is scratch as long as a name, and `near` as long as `first`.
     """
-    roots, count, places = text.roots, 0, np.empty(names.shape[1], np.int64)
-    near = np.full(len(first), -_WINDOW - 1, np.int64)  # the last place of each root, up to a window ahead
+    roots, count = text.roots, 0
+    near[:] = -_WINDOW - 1  # the last place of each root, up to a window ahead
     for report in range(len(offsets) - 1):
         begin, end, earliest, ahead = offsets[report], offsets[report + 1], count, offsets[report]
         for at in range(begin, end):
-            if roots[at] < 0:
-                continue
             low, high = max(at - _WINDOW, begin), min(at + _WINDOW + 1, end)
             while ahead < high:
                 near[roots[ahead]], ahead = ahead, ahead + 1
-            for index in range(first[roots[at]], first[roots[at] + 1]):
+            for index in range(first[roots[at]], first[roots[at] + 1]):  # none for -1
+                if near[seconds[index]] < low:
+                    continue
                 name, size = order[index], 0
                 while names[name, size, 0] >= 0 and near[names[name, size, 0]] >= low:
                     size += 1
@@ -64,7 +78,7 @@ def scan(
     return count
 
 
-@compiled
+@_inlined
 def _beside(text: Text, left: int, right: int) -> bool:
     """Whether two tokens stand as closely as those of "B-ALL", "grade: 3" or "t(9;22)"."""
     sign = text.breaks[right] & br.MARK
@@ -75,7 +89,7 @@ def _beside(text: Text, left: int, right: int) -> bool:
     return bool(sign <= br.SLASH or numbers or not (letter or sign in (br.COMMA, br.STOP)))
 
 
-@compiled
+@_inlined
 def _in_order(text: Text, low: int, high: int, at: int, words: Ints, anchor: int, places: Ints) -> bool:
     """Place `words` around `at` with only fillers between, on one statement or on lines that may be one."""
     places[anchor] = at
@@ -100,22 +114,25 @@ def _in_order(text: Text, low: int, high: int, at: int, words: Ints, anchor: int
     return True
 
 
-@compiled
+@_inlined
 def _in_any_order(text: Text, low: int, high: int, at: int, words: Ints, anchor: int, places: Ints) -> bool:
     """Place each run of tied words as near to `at` as it can be, within the statement."""
+    while text.statement[low] != text.statement[at]:
+        low += 1
+    while text.statement[high - 1] != text.statement[at]:
+        high -= 1
     places[:] = -1
     word = 0
     while word < len(words):
         size = 1
         while word + size < len(words) and words[word + size, 1]:
             size += 1
-        anchored = word <= anchor < word + size
-        for turn in range(1 if anchored else 2 * _WINDOW):
+        anchored, fitted = word <= anchor < word + size, 0
+        for turn in range(1 if anchored else 2 * max(at - low, high - at - 1)):
             distance = (turn // 2 + 1) * (1 if (turn % 2 == 0) == (word > anchor) else -1)
             place, fitted = at - (anchor - word) if anchored else at + distance, 0
             while fitted < size and low <= place < high and text.roots[place] == words[word + fitted, 0]:
-                taken = text.statement[place] != text.statement[at] or place in places[:word]
-                if taken or (place == at and not anchored):
+                if place in places[:word] or (place == at and not anchored):
                     break
                 if fitted and not _beside(text, places[word + fitted - 1], place):
                     break
@@ -129,10 +146,10 @@ def _in_any_order(text: Text, low: int, high: int, at: int, words: Ints, anchor:
     return True
 
 
-@compiled
+@_inlined
 def _describe(text: Text, places: Ints, conjoined: bool, end: int, row: Ints) -> bool:
     """Fill a row for the words at `places`, unless they belong to different things."""
-    start, last, own, ordered = places.min(), places.max(), 0, True
+    start, last, own, ordered = min(places), max(places), 0, True
     for word in range(len(places)):
         own |= 1 << (places[word] - start)
         ordered &= word == 0 or places[word] > places[word - 1]
@@ -160,7 +177,7 @@ def _describe(text: Text, places: Ints, conjoined: bool, end: int, row: Ints) ->
     return True
 
 
-@compiled
+@_inlined
 def _nest(found: Ints) -> None:
     """Mark each of a report's matches whose tokens are some of another's."""
     for inner in range(len(found)):

@@ -1,10 +1,11 @@
 """Finding the names of histologies or sites in reports, and how each report speaks of them."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from pathcoder.text import spelling, structure
 from pathcoder.text.structure import Structure
 from pathcoder.text.tokenized import Tokenized
 from pathcoder.text.tokenizer import Tokenizer
+from pathcoder.text.word_values import WordValues
 from pathcoder.text.words import stem
 
 #: What a token is to the matcher, besides its root. `JOINED` is the second half of a compound.
@@ -27,7 +29,10 @@ _ROLES = {
     QUALIFIER: spelling.QUALIFIERS,
     FRAGMENT: {"ca"},
 }
+_ROLES_OF = {word: sum(role for role in _ROLES if word in _ROLES[role]) for word in chain(*_ROLES.values())}
 _NOTE = re.compile(r"\[[^\]]*\]?|(?<=\s)\([^)]*\)?|\bnot otherwise specified\b", re.I)
+_LETTERS = {letter: 2 << bit for bit, letter in enumerate(ascii_lowercase)}
+_OTHER, _ANY = 1, (1 << 27) - 1
 _BLOCK, _REMEMBERED = 4096, 1 << 17
 
 
@@ -65,7 +70,8 @@ class NameFinder:
     To find several lists, call `structure.read` once, and `within` for each.
     """
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], meanings: Sequence[Hashable] | None = None) -> None:
+        """Of the names that read alike and have one of `meanings` in common, only the first is found."""
         scanned = Tokenizer().scan([_NOTE.sub(" ", name) for name in names])
         words, breaks = scanned.spelt.tobytes().decode().split(" ")[:-1], scanned.breaks.tolist()
         spans = list(pairwise([0, *np.cumsum(scanned.counts).tolist()]))
@@ -75,25 +81,33 @@ class NameFinder:
         for start, end in spans:
             known.update(_root(a + b) for a, b in pairwise(words[start:end]) if spelling.PREFIX.fullmatch(a))
         self._roots = {root: number for number, root in enumerate(sorted(known))}
-        self._prefixes = {root[:size] for root in known for size in range(3, len(root))}
-        self._similar: dict[str, list[str]] = {}  # a slip spares one end or the other
+        self._prefixes = {root[:size] for root in known for size in range(3, len(root))} - _ROLES_OF.keys() | {"non"}
+        #: By one of their ends, since a slip spares one or the other, and by a length that is near enough to theirs.
+        self._by_start, self._by_end = (defaultdict[tuple[str, int], list[str]](list) for _ in range(2))
         for root, _ in known.most_common():  # of two that are as near, the commoner is meant
-            for end_of_root in _ends(root) if root.isalpha() else ():
-                self._similar.setdefault(end_of_root, []).append(root)
-        self._word, self._compound = lru_cache(_REMEMBERED)(self._read), lru_cache(_REMEMBERED)(self._join)
+            for size in spelling.slip_lengths(len(root)) if root.isalpha() else ():
+                self._by_start[root[:3], size].append(root)
+                self._by_end[root[-3:], size].append(root)
+        self._sequels = WordValues(_sequels(self._prefixes, [*known, *spelling.ALIKE]).get, 0)
+        self._values, self._compound = WordValues(self._read), lru_cache(_REMEMBERED)(self._join)
 
-        parsed = [self._parse(words[start:end], breaks[start:end]) for start, end in spans]
+        read = {word: self._read(word) for word in set(words)}
+        parsed = [self._parse(words[start:end], breaks[start:end], read) for start, end in spans]
         #: For each name, the root of each word or -1, and whether that must come right after the one before.
         self._names = np.full((len(names), max(map(len, parsed), default=0) + 1, 2), -1, np.int32)
-        for row, name in zip(self._names, parsed, strict=True):
-            row[: len(name)] = np.reshape(name, (-1, 2))
+        filled = np.arange(self._names.shape[1]) < np.array(list(map(len, parsed)), int)[:, None]
+        self._names[filled] = np.fromiter(chain.from_iterable(chain.from_iterable(parsed)), np.int32).reshape(-1, 2)
         self._conjoined = np.array([not spelling.CONJUNCTIONS.isdisjoint(words[a:b]) for a, b in spans], bool)
         # A name is tried only where its least used root occurs.
         roots = self._names[:, :, 0]
         uses = np.append(np.bincount(roots[roots >= 0], minlength=len(known)), roots.size + 1)
         self._anchors = uses[roots].argmin(axis=1)
         anchored = roots[np.arange(len(names)), self._anchors]
-        self._order = np.argsort(anchored, kind="stable")
+        alike = zip(map(tuple, parsed), self._conjoined.tolist(), meanings or range(len(names)), strict=True)
+        firsts = np.sort(np.array([*{key: name for name, key in reversed([*enumerate(alike)])}.values()], np.int64))
+        self._order = firsts[np.argsort(anchored[firsts], kind="stable")]
+        rarest = np.take_along_axis(roots, uses[roots].argsort(axis=1)[:, :2], axis=1)[self._order]
+        self._seconds = np.where(rarest[:, -1] < 0, rarest[:, 0], rarest[:, -1])
         self._first = np.searchsorted(anchored[self._order], np.arange(len(known) + 1))
 
     def find(self, reports: Tokenized, rows: Ints) -> Mentions:
@@ -107,11 +121,14 @@ class NameFinder:
     def within(self, text: Structure) -> Mentions:
         from pathcoder.text.mention_loops import Text, scan  # Numba is slow to import
 
-        packed = np.fromiter(map(self._word, text.words), np.int32, len(text.words)).take(text.tokens)
-        roots, roles = packed >> 8, packed & 255
-        may_join = ((roles[:-1] & _PREFIX) > 0) & ((text.breaks[1:] & br.MARK) <= br.DASH)
+        packed = self._values(text.words).take(text.tokens)
+        roles = packed.astype(np.uint8)
+        roots = np.right_shift(packed, 8, out=packed)
+        may_join = roles[:-1] & _PREFIX > 0
         may_join[text.offsets[(text.offsets > 0) & (text.offsets < len(roots))] - 1] = False
         at, size = np.flatnonzero(may_join), len(text.words)
+        at = at.compress(text.breaks[at + 1] & br.MARK <= br.DASH)
+        at = at.compress(self._sequels(text.words)[text.tokens[at]] & _initials(text.words)[text.tokens[at + 1]] > 0)
         pairs, which = np.unique(text.tokens[at] * size + text.tokens[at + 1], return_inverse=True)
         joined = [self._compound(text.words[pair // size], text.words[pair % size]) for pair in pairs.tolist()]
         whole = np.array([-2 if root is None else root for root in joined], np.int32)[which]
@@ -120,23 +137,23 @@ class NameFinder:
         roots[at + 1], roles[at + 1] = -1, JOINED
 
         arrays = Text(roots, roles, text.kinds, text.breaks, text.statement, text.section, text.assertion)
-        names = self._names, self._conjoined, self._anchors, self._order, self._first
+        names = self._names, self._conjoined, self._anchors, self._order, self._seconds, self._first
         found = np.empty((len(roots) // 4 + 16, len(Mentions._fields) + 1), np.int64)
-        while (count := scan(arrays, text.offsets.astype(np.int64), *names, found)) < 0:
+        scratch = np.empty(self._names.shape[1], np.int64), np.empty(len(self._first), np.int64)
+        while (count := scan(arrays, text.offsets.astype(np.int64), *names, *scratch, found)) < 0:
             found = np.empty((4 * len(found), found.shape[1]), np.int64)
         return Mentions(*np.ascontiguousarray(found[:count, :-1].T, np.int32))
 
     def _read(self, word: str) -> int:
         """Its root's number or -1, above a byte of roles."""
         root = _root(word)
-        if root not in self._roots and len(root) >= spelling.SHORTEST_SLIP and not spelling.is_real(word):
-            first, last = (self._similar.get(end, []) for end in _ends(root))
-            nearest = extractOne(root, first + last, scorer=OSA.distance, score_cutoff=2)
+        if (size := len(root)) >= spelling.SHORTEST_SLIP and root not in self._roots:
+            similar = self._by_start.get((root[:3], size), []) + self._by_end.get((root[-3:], size), [])
+            nearest = similar and extractOne(root, similar, scorer=OSA.distance, score_cutoff=2)
             if nearest and (nearest[1] == 1 or spelling.may_slip_twice(root, nearest[0])):
-                root = nearest[0]
-        roles = sum(role for role, words in _ROLES.items() if word in words) | LETTER * (len(word) == 1)
-        begins = word == "non" or (word in self._prefixes and not roles)
-        return self._roots.get(root, -1) << 8 | roles | _PREFIX * begins
+                root = root if spelling.is_real(word) else nearest[0]
+        roles = _ROLES_OF.get(word, 0) | LETTER * (len(word) == 1) | _PREFIX * (word in self._prefixes)
+        return self._roots.get(root, -1) << 8 | roles
 
     def _join(self, first: str, second: str) -> int | None:
         """The root of their compound. `non` joins any word, so that "non-small" is never "small"."""
@@ -144,12 +161,12 @@ class NameFinder:
             return None
         return self._roots.get(_root(first + second), -1 if first == "non" else None)
 
-    def _parse(self, words: list[str], breaks: list[int]) -> list[tuple[int, bool]]:
+    def _parse(self, words: list[str], breaks: list[int], read: dict[str, int]) -> list[tuple[int, bool]]:
         name: list[tuple[int, bool]] = []
         at, ties_next = 0, False
         while at < len(words):
             word, before, after = words[at], words[at - 1] if at else "", words[at + 1] if at + 1 < len(words) else ""
-            whole = self._compound(word, after) if self._word(word) & _PREFIX else None
+            whole = self._compound(word, after) if read[word] & _PREFIX else None
             graded = before in ("type", "grade") and len(word) <= 3
             if word not in spelling.FILLERS or graded or (word == "type" and 0 < len(after) <= 3):
                 number, short = _root(word).isdecimal(), len(word) <= 2 and whole is None
@@ -157,15 +174,35 @@ class NameFinder:
                 tied = ties_next or graded or number or word in spelling.RESULTS or (short and not after)
                 tied = tied or (hyphenated and len(before) <= 4)
                 kept_before = bool(name) and (before not in spelling.FILLERS or graded)
-                name.append((self._word(word) >> 8 if whole is None else whole, tied and kept_before))
+                name.append((read[word] >> 8 if whole is None else whole, tied and kept_before))
                 ties_next = short and not graded and not (number and kept_before)
             at += 1 if whole is None else 2
         return name
 
 
+@lru_cache(_REMEMBERED)
 def _root(word: str) -> str:
     return stem(spelling.ALIKE.get(word, word))
 
 
-def _ends(root: str) -> tuple[str, str]:
-    return f"{root[:3]}-", f"-{root[-3:]}"
+def _outline(word: str) -> str:
+    """Without the letters that British spelling adds. A root's is its word's, less up to three letters at the end."""
+    return word.replace("a", "").replace("o", "").replace("u", "")
+
+
+def _initial(word: str) -> int:
+    """A bit for the first letter of its outline, if any compound that it ends has that letter in its root."""
+    outline = _outline(word)
+    return _LETTERS.get(outline[0], _OTHER) if len(outline) > 3 else _OTHER
+
+
+_initials = WordValues(_initial)
+
+
+def _sequels(prefixes: set[str], roots: list[str]) -> dict[str, int]:
+    """For each prefix, the `_initial`s of the words that it might join into a root. That spares trying most pairs."""
+    following = defaultdict[str, int](int)
+    for own in map(_outline, roots):
+        for size, letter in enumerate(own):
+            following[own[:size]] |= _LETTERS.get(letter, _OTHER)
+    return {prefix: following[_outline(prefix)] | _OTHER for prefix in prefixes} | {"non": _ANY}

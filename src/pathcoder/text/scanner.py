@@ -32,8 +32,6 @@ _CHARACTERS = {
     _CAPITAL: "ABCDEFGHIJKLMNOPQRSTUVWXYZ",
 }
 _SPACE, _FULL_STOP, _RETURN, _FEED, _SQUARE, _ROUND, _MINUS = b" .\r\n[(-"
-#: A table is emptied when it may not have room for a block, so its memory is bounded.
-_SLOTS, _LETTERS = 1 << 20, 1 << 24
 
 
 def split(texts: Sequence[str]) -> tuple[Ints, Ints, Ints, Ints]:
@@ -43,18 +41,18 @@ def split(texts: Sequence[str]) -> tuple[Ints, Ints, Ints, Ints]:
     ends = np.cumsum([len(text) + 1 for text in encoded], dtype=np.int64)
     spelt, counts = np.empty(len(data), np.uint8), np.zeros(len(texts), np.int64)
     breaks = np.empty(len(data) // 2 + 1, np.uint8)
-    size = _split(data, _kinds(), ends, spelt, counts, breaks)
+    size = _split(data, _kinds(0xFFFF if data.max(initial=0) < 0xF0 else sys.maxunicode), ends, spelt, counts, breaks)
     return spelt[:size], ends, counts, breaks[: counts.sum()]
 
 
 class WordTable:
     """One thread's memory of the words that it has met, so that it asks `number` only about new ones.
 
-    One that is not `lasting` takes only the room that a block needs.
+    It has so many `slots`, or more if a block needs them. It is emptied when it may not have room for a block.
     """
 
-    def __init__(self, number: Callable[[list[str]], list[int]], lasting: bool = True) -> None:
-        self._number, self._known, self._lasting = number, 0, lasting
+    def __init__(self, number: Callable[[list[str]], list[int]], slots: int = 1 << 20) -> None:
+        self._number, self._known, self._least = number, 0, slots
         self._empty(0, 0)
 
     def numbers(self, spelt: Ints, count: int) -> Ints:
@@ -70,17 +68,17 @@ class WordTable:
         return self._numbers.take(tokens)
 
     def _empty(self, words: int, letters: int) -> None:
-        slots = max(_SLOTS * self._lasting, 1 << (2 * words + 2).bit_length())
+        slots = max(self._least, 1 << (2 * words + 2).bit_length())
         self._slots = np.zeros((slots, 2), np.int64)
-        self._letters = np.empty(max(_LETTERS * self._lasting, letters), np.uint8)
+        self._letters = np.empty(max(16 * self._least, letters), np.uint8)
         self._starts, self._numbers = np.zeros(slots * 7 // 8, np.int64), np.empty(slots * 7 // 8, np.int32)
         self._known = 0
 
 
 @cache
-def _kinds() -> Ints:
-    """Of every character, as this Python's regular expressions see it."""
-    everything = np.arange(sys.maxunicode + 1, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
+def _kinds(last: int) -> Ints:
+    """Of every character up to `last`, as this Python's regular expressions see it."""
+    everything = np.arange(last + 1, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
     kinds = np.full(len(everything), br.NOTHING, np.uint8)
     for pattern, kind in ((r"[^\W_]+", _LETTER), (r"\d+", _DIGIT)):
         for run in re.finditer(pattern, everything):

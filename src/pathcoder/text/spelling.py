@@ -15,6 +15,8 @@ ALIKE |= {"neoplasm": "tumor", "neoplasms": "tumor", "hodgkins": "hodgkin", "wil
 
 #: A shorter root is never taken for another.
 SHORTEST_SLIP = 7
+#: And a shorter one than this never slips twice.
+_LONG = 11
 #: Whole words, which are an edit or two from others.
 _LISTED = """hematoma haematoma hepatoma hamartoma granuloma granulosa neurinoma neuroma myeloma melanoma xanthoma
     hypoplastic hyperplastic metaplastic metastatic macroscopic microscopic urethra urethral ureter ureteral
@@ -28,9 +30,14 @@ _REAL = frozenset(_LISTED.split())
 _REAL_ENDING = re.compile(r"(osis|itis|plasia|penia|blasts?|cytes?|ectomy|otomy|ostomy|oscopy|omatous|omatoid|ly|ing)$")
 
 
+def slip_lengths(length: int) -> list[int]:
+    """The lengths that a slip can give a root."""
+    return [own for own in range(max(length - 2, SHORTEST_SLIP), length + 3) if abs(own - length) <= 1 + (own >= _LONG)]
+
+
 def may_slip_twice(root: str, other: str) -> bool:
     """Only in the middle of a long word, since prefixes and endings tell real words apart."""
-    return len(root) >= 11 and root[:5] == other[:5] and root[-2:] == other[-2:]
+    return len(root) >= _LONG and root[:5] == other[:5] and root[-2:] == other[-2:]
 
 
 def is_real(word: str) -> bool:

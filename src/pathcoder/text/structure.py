@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pathcoder.support.arrays import Ints
 from pathcoder.text import cues
-from pathcoder.text.tokenized import Tokenized, gather
+from pathcoder.text.tokenized import Tokenized, end_to_end, gather
+from pathcoder.text.word_values import WordValues
 
 #: The columns of the table of cues. The cue's words follow them.
 SIZE, FORWARD, BACKWARD, ANSWER, SECTION, WEAK, WORDS = range(7)
@@ -31,27 +32,38 @@ class Structure(NamedTuple):
     #: Flags of `cues.Assertion`.
     assertion: Ints
 
+    @property
+    def statement_counts(self) -> Ints:
+        """For each report."""
+        counts, filled = np.zeros(len(self.offsets) - 1, np.int64), np.diff(self.offsets) > 0
+        counts[filled] = self.statement[self.offsets[1:][filled] - 1] + 1
+        return counts
+
 
 def read(reports: Tokenized, rows: Ints) -> Structure:
-    """The structure of `rows`, each by itself. It takes some 30 bytes a token, so give a large corpus in blocks."""
+    """The structure of `rows`, each by itself. It takes some 30 bytes a token, so give a large corpus in blocks.
+
+    If `reports` is a `Structure`, they are not read again.
+    """
     from pathcoder.text.structure_loops import mark  # Numba is slow to import
 
+    if isinstance(reports, Structure):
+        offsets, tokens, *marks = end_to_end(reports, rows, reports.tokens, *reports[3:])
+        return Structure(reports.words, tokens, offsets, *marks)
     words, tokens, offsets = gather(reports, rows)
-    spans = zip(reports.offsets[rows].tolist(), reports.offsets[rows + 1].tolist(), strict=True)
-    breaks = np.concatenate([np.empty(0, np.uint8), *(reports.breaks[start:end] for start, end in spans)])
+    _, breaks = end_to_end(reports, rows, reports.breaks)
     numbers, table, first = _cues()
-    kinds = np.fromiter(map(_kind_of, words), np.int32, len(words)).take(tokens)
-    cue_words = np.array([numbers.get(word, -1) for word in words], np.int32).take(tokens)
+    kinds, cue_words = _kinds(words).take(tokens), numbers(words).take(tokens)
     statement, (section, assertion) = np.zeros(len(tokens), np.int32), np.zeros((2, len(tokens)), np.uint8)
-    mark(offsets.astype(np.int64), cue_words, kinds, breaks, table, first, statement, section, assertion)
+    mark(offsets, cue_words, kinds, breaks, table, first, statement, section, assertion)
     return Structure(words, tokens, offsets, breaks, kinds, statement, section, assertion)
 
 
-_kind_of = lru_cache(1 << 17)(cues.kind_of)
+_kinds = WordValues(cues.kind_of)
 
 
 @cache
-def _cues() -> tuple[dict[str, int], Ints, Ints]:
+def _cues() -> tuple[WordValues, Ints, Ints]:
     """The cues' words by number; a row for each cue, longest first; and where those that start with each word begin."""
     meanings: dict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
     lists: dict[int, Mapping[Any, str]] = {FORWARD: cues.FORWARD, BACKWARD: cues.BACKWARD, SECTION: cues.HEADINGS}
@@ -65,4 +77,5 @@ def _cues() -> tuple[dict[str, int], Ints, Ints]:
     for row, phrase in zip(table, sorted(meanings, key=lambda words: (words[0], -len(words))), strict=True):
         row[SIZE], row[WORDS : WORDS + len(phrase)] = len(phrase), [numbers[word] for word in phrase]
         row[list(meanings[phrase])] = list(meanings[phrase].values())
-    return numbers, table, np.searchsorted(table[:, WORDS], np.arange(len(numbers) + 1))
+    first = np.searchsorted(table[:, WORDS], np.arange(len(numbers) + 1))
+    return WordValues.places(numbers), table, first

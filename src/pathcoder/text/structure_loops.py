@@ -21,6 +21,9 @@ _HEAD = cue.NOUN | cue.FEATURE
 #: Only the forms of "to be" are of both kinds.
 _IS = cue.TAIL | cue.DANGLING
 
+#: For functions that Python never calls, which compile sooner without the wrappers.
+_helper = compiled(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
 
 @compiled
 def mark(
@@ -44,7 +47,7 @@ def mark(
         statement[own] = np.cumsum(starts[:-1]) - 1
 
 
-@compiled
+@_helper
 def _starts(kinds: Ints, breaks: Ints) -> Ints:
     """Whether each token, and the end, starts a statement. A wrapped line does not, even after a scan's full stop."""
     starts, line = np.ones(len(kinds) + 1, np.int32), 0
@@ -69,7 +72,7 @@ def _starts(kinds: Ints, breaks: Ints) -> Ints:
     return starts
 
 
-@compiled
+@_helper
 def _cues(words: Ints, breaks: Ints, starts: Ints, cues: Ints, first: Ints) -> Ints:
     """The longest cue that starts at each token and is within no other, or -1."""
     found, at = np.full(len(words), -1, np.int32), 0
@@ -88,7 +91,7 @@ def _cues(words: Ints, breaks: Ints, starts: Ints, cues: Ints, first: Ints) -> I
     return found
 
 
-@compiled
+@_helper
 def _sections(kinds: Ints, breaks: Ints, starts: Ints, found: Ints, cues: Ints, sections: Ints) -> None:
     """A heading also starts a statement, and is then no longer `found` as any other kind of cue."""
     section, body, opening, earlier, bare = _NONE, 0, 0, False, not breaks.any()
@@ -127,7 +130,7 @@ def _sections(kinds: Ints, breaks: Ints, starts: Ints, found: Ints, cues: Ints, 
         sections[at] = section
 
 
-@compiled
+@_helper
 def _assertions(kinds: Ints, breaks: Ints, starts: Ints, found: Ints, cues: Ints, flags: Ints) -> None:
     for at in range(len(kinds)):
         row, sign = found[at], breaks[at] & br.MARK
@@ -170,13 +173,13 @@ def _assertions(kinds: Ints, breaks: Ints, starts: Ints, found: Ints, cues: Ints
         flags[last:] |= np.uint8(_SUSPECTED)
 
 
-@compiled
+@_helper
 def _is_count(kinds: Ints, breaks: Ints, at: int) -> bool:
     """Whether `at` is the 12 of "0/12"."""
     return at < len(kinds) and breaks[at] & br.MARK == br.SLASH and kinds[at] & cue.NUMBER > 0
 
 
-@compiled
+@_helper
 def _dates_a_disease(kinds: Ints, starts: Ints, year: int) -> bool:
     """As in "melanoma 2018" and "melanoma in 2018", but not "WHO 2016"."""
     return bool(
@@ -185,7 +188,7 @@ def _dates_a_disease(kinds: Ints, starts: Ints, year: int) -> bool:
     )
 
 
-@compiled
+@_helper
 def _answers(kinds: Ints, breaks: Ints, starts: Ints, at: int, end: int) -> bool:
     """Whether tokens `at` to `end` are all of a field's answer: a break or the next field follows."""
     if at == 0 or breaks[at] & br.MARK not in (br.COLON, br.DASH, br.QUESTION, br.OPEN):
@@ -197,7 +200,7 @@ def _answers(kinds: Ints, breaks: Ints, starts: Ints, at: int, end: int) -> bool
     return bool(breaks[end] >= br.CAPITAL and (breaks[end + 1 : end + 5] & br.MARK == breaks[at] & br.MARK).any())
 
 
-@compiled
+@_helper
 def _ahead(kinds: Ints, breaks: Ints, starts: Ints, at: int) -> int:
     """The kinds of the words from `at` to the clause's end."""
     ahead = kinds[at]
@@ -208,7 +211,7 @@ def _ahead(kinds: Ints, breaks: Ints, starts: Ints, at: int) -> int:
     return int(ahead)
 
 
-@compiled
+@_helper
 def _forward(kinds: Ints, breaks: Ints, starts: Ints, cue_at: int, first: int, flag: int, flags: Ints) -> None:
     """Flag what the cue from `cue_at` to `first` speaks of: a phrase, or a list of them."""
     if first == len(kinds):
@@ -270,7 +273,7 @@ def _forward(kinds: Ints, breaks: Ints, starts: Ints, cue_at: int, first: int, f
         flags[at] |= given
 
 
-@compiled
+@_helper
 def _backward(kinds: Ints, breaks: Ints, starts: Ints, cue_at: int, flag: int, flags: Ints) -> None:
     """Flag the subject of the cue at `cue_at`: a phrase, or a list of them."""
     if flag == _ASIDE and not (kinds[cue_at - 1] & cue.NOUN and breaks[cue_at] & br.MARK <= br.HYPHEN):

@@ -10,6 +10,7 @@ from pathcoder.support.settings import Settings
 
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200d\u2060\ufeff]")
 _BEYOND_ASCII = re.compile("[^\0-\x7f]+")
+_ASCII = bytes(range(128))
 
 
 class Scanned(NamedTuple):
@@ -45,7 +46,14 @@ class Tokenizer(Settings):
 
 def _normalized(text: str) -> str:
     """Without a scan's ligatures and soft hyphens, and in lower case but for A to Z, which the scanner lowers."""
-    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text) if _INVISIBLE.search(_beyond_ascii(text)) else text)
+    if (rest := _beyond_ascii(text)) == rest.lower():
+        return text
     if "\u03a3" in text:  # the one letter whose lower case depends on its neighbours
         return text.lower()
     return _BEYOND_ASCII.sub(lambda run: run[0].lower(), text)
+
+
+def _beyond_ascii(text: str) -> str:
+    """Those of its characters. This is far quicker than a pattern's search."""
+    return text.encode(errors="surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")

@@ -41,7 +41,10 @@ _REMEMBERED = 1 << 17
 
 def stem(word: str) -> str:
     """One form for `tumours` and `tumor`, or `ovarian` and `ovary`."""
-    return _ENDING.sub("", _BRITISH.sub("", word))
+    if "ae" in word or "oe" in word or "our" in word:
+        word = _BRITISH.sub("", word)
+    ending = _ENDING.search(word, len(word) - 3)
+    return word[: ending.start()] if ending else word
 
 
 def term_phrases(text: str) -> set[tuple[str, ...]]:

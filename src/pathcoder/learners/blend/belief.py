@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from pathcoder.learners.blend.habits import Habits
-from pathcoder.support.arrays import Floats, State, positions
+from pathcoder.support.arrays import Floats, Ints, State, positions
 from pathcoder.text.diagnosis.stated import Stated
 
 #: Behavior's are set by hand: nearly all the real reports that there are to fit them on are malignant.
@@ -51,6 +51,16 @@ class Belief:
     def codes(self) -> list[str]:
         return sorted({*self.habits.codes, *(self.habits.stated_codes if self.unseen_codes else ())})
 
+    @cached_property
+    def of_models(self) -> Ints:
+        """Where each of the models' codes is among its own."""
+        return positions(self.habits.codes, self.codes)
+
+    @cached_property
+    def as_stated(self) -> Ints:
+        """Where each of its own is among those that can be stated, or -1."""
+        return positions(self.codes, self.habits.stated_codes)
+
     def state(self) -> State:
         own = {"weights": self.weights, "shortest": self.shortest, "unseen_codes": self.unseen_codes}
         return {"settings": own, **self.habits.state()}
@@ -63,10 +73,9 @@ class Belief:
         """Probabilities, as [reports, `codes`]."""
         signs = self.signs(stated, given)
         logits = np.sum([weight * signs[name] for name, weight in self.weights.items()], axis=0)
-        words = stated.shares / (1 + np.exp(-np.clip(logits, -30, _SUREST)))[:, None]
-        places, mixed = positions(stated.codes, self.codes), np.zeros((len(given), len(self.codes)))
-        mixed[:, places[places >= 0]] = words[:, places >= 0]
-        mixed[:, positions(self.habits.codes, self.codes)] += given * (1 - mixed.sum(axis=1, keepdims=True))
+        shares = stated.shares.take(self.as_stated, axis=1) * (self.as_stated >= 0)
+        mixed: Floats = shares / (1 + np.exp(-np.clip(logits, -30, _SUREST)))[:, None]
+        mixed[:, self.of_models] += given * (1 - mixed.sum(axis=1, keepdims=True))
         return mixed
 
     def signs(self, stated: Stated, given: Floats) -> dict[str, Floats]:
@@ -75,19 +84,20 @@ class Belief:
         is_best, strength = habits.places == best[:, None], habits.own(stated.strength)
         others, absent = given * ~is_best, strength < 0.01
         broader, narrower = (habits.own(order[best]) > 0 for order in (stated.narrows, stated.narrows.T))
-        kin = np.array([code[:3] for code in habits.codes]) == np.array([stated.codes[i][:3] for i in best])[:, None]
+        codes = np.array([stated.codes[place] for place in best.tolist()], str)
+        kin = np.array(habits.codes, "U3") == codes.astype("U3")[:, None]
         # The training reports that have the code, and those that state it and have the models' answer instead.
         trained, otherwise = is_best @ habits.reports, (others * habits.pairs[best]).sum(axis=1)
-        narrowings = stated.narrows[best].sum(axis=1)
+        narrowings = np.count_nonzero(stated.narrows[best], axis=1)
         return {
             "always": np.ones(len(rows)),
-            "plain": np.log(stated.plainness[rows, best] + 0.02),
+            "plain": np.log(stated.plainness_of(best) + 0.02),
             "share": stated.shares[rows, best],
             "repeated": np.log(stated.total[rows, best] + 0.1),
             "rivals": np.log1p((stated.strength > 0.3).sum(axis=1)),
             "general": np.minimum(narrowings, 1),
             "breadth": np.log1p(narrowings) / 3,
-            "vague": np.less_equal(stated.codes, "8010")[best].astype(float),  # as "tumor" or "carcinoma"
+            "vague": (codes <= "8010").astype(float),  # as "tumor" or "carcinoma"
             "brief": np.clip(np.log(self.shortest / np.maximum(stated.lengths, 1)), 0, 1.5),
             "trained": np.log1p(trained),
             "outvoted": np.log1p(otherwise) * (trained > 0),

@@ -11,7 +11,7 @@ import numpy as np
 
 from pathcoder.learners.blend.belief import Belief
 from pathcoder.learners.blend.conditional_logit import Choices, fit_weights
-from pathcoder.support.arrays import Bools, Floats, positions
+from pathcoder.support.arrays import Bools, Floats, Ints
 from pathcoder.text.diagnosis.stated import Stated
 
 #: By task, from `benchmarks/confidence.py`. The site gains nothing from a correction, and has none.
@@ -32,35 +32,38 @@ class FirstCodes(NamedTuple):
         """Both are probabilities of `belief.habits.codes`: the weighted features', and the members' plain consensus."""
         probabilities = belief.mixed(stated, by_models)
         first = probabilities.argmax(axis=1)
-        is_first = positions(belief.habits.codes, belief.codes) == first[:, None]
-        named = positions(belief.codes, stated.codes)[first]
-        narrower = stated.strength * stated.narrows[named] * (np.arange(len(stated.codes)) != named[:, None])
+        is_first = belief.of_models == first[:, None]
+        named = belief.as_stated[first]
+        narrower = stated.strength * stated.narrows[named]
+        narrower[np.arange(len(first)), named] = 0
         signs = {
             "always": np.ones(len(first)),
-            "blend": _log_odds(probabilities, _is_first(probabilities), 1e-5),
+            "blend": _first_odds(probabilities, 1e-5),
             "models": _log_odds(by_models, is_first, 1e-5),
             "members": _log_odds(by_members, is_first, 1e-5),
             "narrower": np.minimum(narrower.max(axis=1), 1) * (named >= 0),
         }
         # A brief report that plainly names its code is left alone. The models and validation reports know few such.
-        plain = np.minimum(2 * stated.plainness[np.arange(len(first)), named], 1) * (named >= 0)
+        plain = np.minimum(2 * stated.plainness_of(named), 1) * (named >= 0)
         usual = 1 - plain * np.clip(2 - stated.lengths / belief.shortest, 0, 1)
         return cls(probabilities, {name: values * usual for name, values in signs.items()})
 
     def corrected(self, weights: dict[str, float]) -> Floats:
         """The other codes share what is left as they did before. None of them overtakes the first."""
-        is_first = _is_first(self.probabilities)
-        others = self.probabilities * ~is_first
-        others /= others.sum(axis=1, keepdims=True) + 1e-30
+        first, others = _split(self.probabilities)
+        rest = others.sum(axis=1) + 1e-30
         change = sum(weight * self.signs[name] for name, weight in weights.items())
-        odds = np.maximum(np.exp(_log_odds(self.probabilities, is_first) + change), 1.001 * others.max(axis=1))
-        corrected: Floats = np.where(is_first, odds[:, None], others) / (1 + odds[:, None])
-        return corrected
+        odds = np.maximum(
+            (self.probabilities[first] + 1e-30) / rest * np.exp(change), 1.001 * others.max(axis=1) / rest
+        )
+        others /= (rest * (1 + odds))[:, None]
+        others[first] = odds / (1 + odds)
+        return others
 
     def choices(self, names: list[str], right: Bools) -> Choices:
         """For `fitted`: each report chooses between its first code and all the others."""
         signs = np.stack([self.signs[name] for name in names], axis=1)
-        offsets = _log_odds(self.probabilities, _is_first(self.probabilities), 1e-5)
+        offsets = _first_odds(self.probabilities, 1e-5)
         return Choices(np.stack([0 * signs, signs], 1), np.stack([0 * offsets, offsets], 1), right.astype(np.int64))
 
 
@@ -72,11 +75,19 @@ def fitted(start: dict[str, float], parts: list[Choices], penalty: float = PENAL
     return dict(zip(start, fit_weights(choices, np.array(list(start.values())), penalty).tolist(), strict=True))
 
 
-def _is_first(probabilities: Floats) -> Bools:
-    is_first: Bools = np.arange(probabilities.shape[1]) == probabilities.argmax(axis=1)[:, None]
-    return is_first
+def _split(probabilities: Floats) -> tuple[tuple[Ints, Ints], Floats]:
+    """Where each report's first code is, and a copy without it."""
+    first, others = (np.arange(len(probabilities)), probabilities.argmax(axis=1)), probabilities.copy()
+    others[first] = 0
+    return first, others
 
 
-def _log_odds(probabilities: Floats, chosen: Bools, floor: float = 1e-30) -> Floats:
+def _first_odds(probabilities: Floats, floor: float) -> Floats:
+    first, others = _split(probabilities)
+    odds: Floats = (probabilities[first] + floor) / (others.sum(axis=1) + floor)
+    return np.log(odds)
+
+
+def _log_odds(probabilities: Floats, chosen: Bools, floor: float) -> Floats:
     odds: Floats = ((probabilities * chosen).sum(axis=1) + floor) / ((probabilities * ~chosen).sum(axis=1) + floor)
     return np.log(odds)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from pathcoder.support.arrays import Bools, Floats, Ints, State, positions
-from pathcoder.text.diagnosis.stated import Stated
+from pathcoder.text.diagnosis.stated import Stated, product
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Habits:
 
     def features(self, stated: Stated) -> dict[str, Floats]:
         """Each is [reports, codes]."""
-        strength, plainness = self.own(stated.strength), self.own(stated.plainness)
-        usual = stated.plainness @ self._coded_as + (1 - stated.plainness.sum(axis=1, keepdims=True)) * self._shares
+        strength, plainness = self.own(stated.strength), self.own(whole := stated.plainness)
+        usual = product(whole, self._coded_as) + (1 - whole.sum(axis=1, keepdims=True)) * self._shares
         features = {
             "stated": strength,
             "stated_often": np.log1p(self.own(stated.total)),
@@ -65,7 +65,7 @@ class Habits:
 
     def own(self, values: Floats | Bools) -> Floats:
         """From a column for each stated code to one for each of `codes`."""
-        return np.where(self.places >= 0, values[:, self.places], 0)
+        return np.asarray(values.take(self.places, axis=1) * (self.places >= 0))
 
     @cached_property
     def _shares(self) -> Floats:

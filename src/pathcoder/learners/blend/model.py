@@ -15,11 +15,11 @@ from pathcoder.corpus.store import MISSING, Column, classes_of, labelled
 from pathcoder.learners.blend.belief import Belief
 from pathcoder.learners.blend.conditional_logit import Choices, fit_weights, shortlist
 from pathcoder.learners.blend.confidence import FirstCodes, fitted
-from pathcoder.learners.blend.features import Candidates, TaskScores, partner_features
+from pathcoder.learners.blend.features import Candidates, Partnership, TaskScores
 from pathcoder.learners.blend.habits import Habits
 from pathcoder.learners.blend.starting_weights import FIRM, STATED, Start, starting_weights
 from pathcoder.learners.blend.term_evidence import MatchSettings, TermEvidence
-from pathcoder.support.arrays import Floats, Ints, State, positions
+from pathcoder.support.arrays import Floats, Ints, State, log_softmax, positions
 from pathcoder.support.settings import Settings
 from pathcoder.text.diagnosis.stated import Stated
 from pathcoder.text.tokenized import Tokenized, blocks
@@ -189,13 +189,8 @@ class Blend:
 
     def by_models(self, inputs: Inputs) -> Floats:
         """Log-probabilities of `own.codes`, before the report's own words have their share."""
-        from scipy.special import log_softmax  # slow to import, and reading a job needs only the settings
-
         features = self._features(inputs)
-        scores: Floats = log_softmax(
-            self._logits(features) - self.settings.prior_adjustment * features["prior"], axis=1
-        )
-        return scores
+        return log_softmax(self._logits(features) - self.settings.prior_adjustment * features["prior"])
 
     def state(self) -> State:
         """The term evidence is part of it. The networks and the linear model are not."""
@@ -259,7 +254,7 @@ class Blend:
         features = {
             "network": pooled.network,
             # Past a point, a network's certainty that a code is wrong means little.
-            "network_floored": np.logaddexp(pooled.network, -6),
+            "network_floored": np.log(np.exp(pooled.network) + np.float32(np.exp(-6))),
             "linear": pooled.linear,
             "prior": np.log(np.maximum(counts, 1)),
             "unseen": (~pooled.known).astype(np.float32),
@@ -268,7 +263,7 @@ class Blend:
             features["family"] = np.log(family + 1e-3)
             features["family_rare"] = features["family"] / np.sqrt(1 + counts)
         if inputs.partner and self.pairs.any():
-            features |= partner_features(self.own, self.partner, self.pairs, inputs.partner)
+            features |= self._partnership.features(inputs.partner)
         if self.evidence:
             wanted = {"named": settings.names, "short": settings.short_names, "covered": settings.coverage}
             for name, values in self.evidence.features(inputs.reports, inputs.rows).items():
@@ -279,6 +274,10 @@ class Blend:
         if self.belief and inputs.stated:
             features |= self.belief.habits.features(inputs.stated)
         return features
+
+    @cached_property
+    def _partnership(self) -> Partnership:
+        return Partnership(self.own, self.partner, self.pairs)
 
     @cached_property
     def _named(self) -> Ints:

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
 from pathcoder.corpus.store import Column, classes_of, labelled
-from pathcoder.support.arrays import Floats, Ints, Keys, State
+from pathcoder.support.arrays import Floats, Ints, Keys, State, log_softmax
 from pathcoder.support.settings import Settings
 from pathcoder.text.grams import Grams
 from pathcoder.text.tokenized import Span, Tokenized, blocks
@@ -102,12 +102,13 @@ class Linear:
 
     def log_probabilities(self, reports: Tokenized, rows: Ints) -> Floats:
         """[rows, classes]."""
-        from scipy.special import log_softmax  # slow to import, and reading a job needs only the settings
+        from pathcoder.text.gram_loops import multiply  # Numba is slow to import
 
-        result = np.empty((len(rows), len(self.classes)), np.float32)
+        result = np.zeros((len(rows), len(self.classes)), np.float32)
         for block in blocks(len(rows)):
-            vectors = _vectors(self.grams.count(reports, rows[block]), self.scales)
-            result[block] = log_softmax(vectors @ self.weights + self.bias, axis=1)
+            report, gram, counts = self.grams.counts(reports, rows[block])
+            multiply(report, gram, _values(report, counts, self.scales[gram]), self.weights, result[block])
+            result[block] = log_softmax(result[block] + self.bias)
         return result
 
     def spans(self, reports: Tokenized, row: int, code: str) -> list[Span]:
@@ -161,12 +162,17 @@ def _scales(counts: Any, truth: Ints, weighting: str) -> tuple[Floats, Floats]:
 
 
 def _vectors(counts: Any, scales: Floats) -> Any:
-    """Sublinear counts, scaled, with each report's of length 1."""
     vectors = counts.sorted_indices()
-    vectors.data = (1 + np.log(vectors.data)) * scales[vectors.indices]
     report = np.repeat(np.arange(vectors.shape[0]), np.diff(vectors.indptr))
-    vectors.data /= np.sqrt(np.bincount(report, vectors.data**2))[report]
+    vectors.data = _values(report, vectors.data, scales[vectors.indices])
     return vectors
+
+
+def _values(report: Ints, counts: Floats, scales: Floats) -> Floats:
+    """Sublinear counts, scaled, with each report's of length 1."""
+    values: Floats = (1 + np.log(counts)) * scales
+    values /= np.sqrt(np.bincount(report, values**2))[report]
+    return values
 
 
 def _fit_svm(vectors: Any, truth: Ints, settings: LinearSettings) -> tuple[Floats, Floats]:
@@ -188,10 +194,9 @@ def _fit_svm(vectors: Any, truth: Ints, settings: LinearSettings) -> tuple[Float
 def _sharpness(margins: Floats, offsets: Floats, truth: Ints) -> float:
     """The inverse temperature that fits best, pulled towards the usual one so that a few rows cannot mislead."""
     from scipy.optimize import minimize_scalar
-    from scipy.special import log_softmax
 
     def loss(step: float) -> float:
-        scores = log_softmax(margins * _USUAL_SHARPNESS * np.exp(step) + offsets, axis=1)
+        scores = log_softmax(margins * _USUAL_SHARPNESS * np.exp(step) + offsets)
         return float(2 * step**2 - scores[np.arange(len(truth)), truth].sum())
 
     return _USUAL_SHARPNESS * float(np.exp(minimize_scalar(loss, bounds=(-3, 3)).x))

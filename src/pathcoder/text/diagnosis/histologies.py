@@ -25,39 +25,40 @@ class Histologies:
         self.histology = positions((entity.histology for entity in entities), self.codes)
         self.behavior = positions((entity.behavior for entity in entities), BEHAVIORS)
         self.rank = np.array(list(map(_rank, entities)), np.float32)
-        self._may_be_in_situ = np.isin(self.histology, self.histology[self.behavior == _IN_SITU])
+        #: The entities whose histology may be in situ.
+        self._with_in_situ = np.flatnonzero(np.isin(self.histology, self.histology[self.behavior == _IN_SITU]))
 
         self.narrows = np.zeros((len(self.codes),) * 2, bool)
+        codes = np.array(self.codes)
         for code, specific in names.more_specific.items():
-            self.narrows[np.equal(self.codes, code)] = np.isin(self.codes, specific)
+            self.narrows[codes == code] = positions(self.codes, specific) >= 0
         # An entity narrows to one of the same behavior, but "carcinoma" or "cancer" may be said of one in situ.
         vague = np.array([entity.histology <= "8010" for entity in entities])
         alike = (self.behavior[:, None] == self.behavior) | (vague[:, None] & (self.behavior == _IN_SITU))
-        self._narrower = self.narrows[np.ix_(self.histology, self.histology)] & alike
+        self._narrower = self.narrows[self.histology].take(self.histology, axis=1) & alike
 
     def chosen(self, strength: Floats, total: Floats) -> Said:
         """By entity. A specific name takes the place of a general one, if it is said nearly as plainly."""
-        said = emphasis(strength, total)
-        kept, lifted = np.ones_like(said), said.copy()
-        for general in np.flatnonzero(said.any(axis=0) & self._narrower.any(axis=1)).tolist():
-            some = np.flatnonzero(said[:, general])[:, None]
-            at = some, np.flatnonzero(self._narrower[general])
-            own, narrower = said[some, general], said[at]
-            yields = np.clip(narrower / own / 0.4, 0, 1) ** 2
-            kept[some, general] = 1 - 0.85 * yields.max(axis=1, keepdims=True)
-            lifted[at] = np.maximum(lifted[at], narrower + 0.7 * yields * np.maximum(own - narrower, 0))
-        return Said(strength, total, shares_of((lifted * kept) ** 1.5 * self.rank, 2))
+        from pathcoder.text.diagnosis.loops import narrow  # Numba is slow to import
+
+        reports, entities = at = np.divmod(np.flatnonzero(strength > 0), len(self.entities))
+        said, scores = emphasis(strength[at], total[at]), np.zeros_like(strength)
+        narrow(reports, entities, said, self._narrower, lifted := said.copy(), kept := np.ones_like(said))
+        scores[at] = (lifted * kept) ** 1.5 * self.rank[entities]
+        return Said(strength, total, shares_of(scores, 2))
 
     def behaviors(self, text: Statements, entities: Said) -> Said:
         """That of the entity, unless the report says apart from the name whether it invades."""
-        weights, invades = FOR_HISTOLOGY[text.text.section], text.says("invasive")
+        invades = text.says("invasive")
         after_non = text.beside(invades, "non", -1)
-        invasive = text.highest(invades[~after_non], weights)
-        in_situ = text.highest(np.append(invades[after_non], text.says("in situ")), weights)
+        invasive = text.highest(invades[~after_non], FOR_HISTOLOGY)
+        in_situ = text.highest(np.append(invades[after_non], text.says("in situ")), FOR_HISTOLOGY)
         # "The squamous cell carcinoma" may be the one in situ of the diagnosis.
-        same = greatest_by(self.histology, entities.strength * (self.behavior == _IN_SITU))[:, self.histology]
-        in_situ = np.maximum(in_situ, (entities.shares * same * (same >= entities.strength)).sum(axis=1))
-        in_situ *= entities.shares @ self._may_be_in_situ
+        shares, strength = (own.take(self._with_in_situ, axis=1) for own in (entities.shares, entities.strength))
+        histology, behavior = self.histology[self._with_in_situ], self.behavior[self._with_in_situ]
+        same = greatest_by(histology, strength * (behavior == _IN_SITU)).take(histology, axis=1)
+        in_situ = np.maximum(in_situ, (shares * same * (same >= strength)).sum(axis=1))
+        in_situ *= shares.sum(axis=1)
 
         strength, total, shares = entities.by(self.behavior)
         up, down = np.minimum(invasive, 0.9), np.minimum(in_situ, 0.9) * (invasive < 0.3)

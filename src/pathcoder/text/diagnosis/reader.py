@@ -29,9 +29,8 @@ class DiagnosisReader:
     def __init__(self, names: NameList) -> None:
         self.names, self._histologies = names, Histologies(names)
         self._sites = sites = Sites(names, self._histologies.entities)
-        self._tumours, self._places = (
-            NameFinder([name for name, _ in own]) for own in (names.histologies, names.sites)
-        )
+        self._tumours = NameFinder([name for name, _ in names.histologies])
+        self._places = NameFinder([name for name, _ in names.sites], [code for _, code in names.sites])
         self.codes = dict(
             zip(TASKS, (self._histologies.codes, sites.codes, sites.organs, BEHAVIORS, SIDES), strict=True)
         )
@@ -42,7 +41,7 @@ class DiagnosisReader:
     def read(self, reports: Tokenized, rows: Ints) -> dict[str, Stated]:
         """By task. A report's result does not depend on the others."""
         parts = zip(*(self._read(reports, rows[block]) for block in blocks(max(len(rows), 1))), strict=True)
-        said = (Said(*map(np.concatenate, zip(*own, strict=True))) for own in parts)
+        said = (Said(*map(np.concatenate, zip(*own, strict=True))) if own[1:] else own[0] for own in parts)
         lengths = reports.offsets[rows + 1] - reports.offsets[rows]
         return {
             task: Stated(self.codes[task], *own, lengths, self._narrows[task])
@@ -85,7 +84,11 @@ class DiagnosisReader:
         entity, plainest = self._histologies.named[named.name], places.max(axis=1, keepdims=True)
         places = places / np.maximum(plainest, 1e-9)
         places = np.maximum(places, self._sites.of_organ(places) / 2)
-        suits = np.minimum(2 * (places[named.report] * self._sites.usual[entity]).max(axis=1, initial=0), 1)
+        size = len(self._sites.usual)
+        pairs, pair = np.unique(named.report.astype(np.int64) * size + entity, return_inverse=True)
+        suits = np.minimum(2 * (places[pairs // size] * self._sites.usual[pairs % size]).max(axis=1, initial=0), 1)[
+            pair
+        ]
         fit = np.where(plainest[named.report, 0] > 0, 0.6 + 0.4 * suits, 0.9)
         weights = weights * np.where(np.take(self._sites.anywhere, entity), 0.95, fit)
         first, last = text.span(named)

@@ -6,7 +6,7 @@ import numpy as np
 
 from pathcoder.support.arrays import Bools, Floats, positions
 from pathcoder.text.diagnosis.name_list import Entity, NameList
-from pathcoder.text.diagnosis.stated import Said, emphasis, greatest_by, shares_of, sum_by
+from pathcoder.text.diagnosis.stated import Said, emphasis, greatest_by, product, shares_of, sum_by
 from pathcoder.text.diagnosis.weighing import FOR_SITE, Statements
 
 SIDES = ["bilateral", "left", "right", "unpaired"]
@@ -39,34 +39,37 @@ class Sites:
         self._unspecified = np.array([code[3] == "9" for code in codes])
         self._paired, self._nodes = np.isin(codes, names.paired), np.char.startswith(codes, "C77")
         self._ill_defined = np.char.startswith(codes, "C76")
+        self._unknown = np.flatnonzero(np.equal(codes, "C809"))
+        self._regions = [(positions(own.split(), codes), positions([it], codes)) for it, own in _REGIONS.items()]
         self.narrows = (self.organ[:, None] == self.organ) & self._unspecified[:, None] & ~self._unspecified
         self.narrows[self._ill_defined | np.char.startswith(codes, "C80")] = True
 
         #: [entities, subsites]: where each usually arises, and where it is taken to if a report names no site.
         self.usual, self._default = np.zeros((2, len(entities), len(codes)), np.float32)
-        usual = {own: [code.startswith(own) for code in codes] for own in {entity.sites for entity in entities}}
+        usual = {own: np.array([it.startswith(own) for it in codes]) for own in {entity.sites for entity in entities}}
+        spelt = np.array(codes)
         for row, (histology, _, own) in enumerate(entities):
             self.usual[row] = usual[own]
             for first in [*own, *(site for start, site in _TISSUES.items() if histology >= start)][:1]:
-                self._default[row] = np.equal(codes, alone.get(first, first))
+                self._default[row] = spelt == alone.get(first, first)
         self.anywhere = ~self.usual.any(axis=1)
 
     def of_organ(self, values: Floats) -> Floats:
         """Each subsite gets the greatest value of its organ's."""
-        return greatest_by(self.organ, values)[:, self.organ]
+        return greatest_by(self.organ, values).take(self.organ, axis=1)
 
     def subsites(self, strength: Floats, total: Floats, entities: Floats, metastases: Bools) -> Said:
         """The organ is the best named of those that suit the histology, and the subsite its best named part.
 
         Where a report has only `metastases`, and neither its words nor the histology give an origin, that is unknown.
         """
-        unknown = _UNKNOWN * metastases * (entities @ self.anywhere) * (strength.max(axis=1) < _UNKNOWN)
-        strength = np.maximum(strength, unknown[:, None] * np.equal(self.codes, "C809")).astype(np.float32)
-        default, usual, scores = entities @ self._default, entities @ self.usual, emphasis(strength, total)
-        tissue, strength = self.of_organ(default), strength.copy()
-        suits = np.minimum(usual + 0.8 * (entities @ self.anywhere)[:, None] + ~entities.any(axis=1, keepdims=True), 1)
-        for region, tissues in _REGIONS.items():
-            own, place = positions(tissues.split(), self.codes), positions([region], self.codes)
+        anywhere, strength = entities @ self.anywhere, strength.copy()
+        unknown = _UNKNOWN * metastases * anywhere * (strength.max(axis=1) < _UNKNOWN)
+        strength[:, self._unknown] = np.maximum(strength[:, self._unknown], unknown[:, None])
+        default, usual = product(entities, self._default), product(entities, self.usual)
+        tissue, scores = self.of_organ(default), emphasis(strength, total)
+        suits = np.minimum(usual + 0.8 * anywhere[:, None] + ~entities.any(axis=1, keepdims=True), 1)
+        for own, place in self._regions:
             share = np.maximum(tissue[:, own], 0.8 * usual[:, own])
             scores[:, own] = np.maximum(scores[:, own], 1.2 * scores[:, place] * share)
             strength[:, own] = np.maximum(strength[:, own], strength[:, place] * share)
@@ -76,17 +79,17 @@ class Sites:
         suited = named * (0.25 + 0.75 * greatest_by(self.organ, suits))
         organs = shares_of(suited + 0.08 * greatest_by(self.organ, default))
         parts = scores * np.where(self._unspecified, 0.3, 1) * (0.5 + 0.5 * suits) + 0.01 * self._unspecified
-        parts = (parts + default * (0.02 + 0.4 * self.of_organ(scores) * ~self._unspecified)) ** 3
-        shares = parts * (organs / np.maximum(sum_by(self.organ, parts), 1e-30))[:, self.organ]
+        parts += default * (0.02 + 0.4 * self.of_organ(scores) * ~self._unspecified)
+        parts *= parts * parts
+        shares = parts * (organs / np.maximum(sum_by(self.organ, parts), 1e-30)).take(self.organ, axis=1)
         # A subsite that follows from the histology, or from no part's being named, is as plain as its organ.
         implied = np.maximum(default, self._unspecified * (scores > 0)) * np.maximum(0.5, self.of_organ(strength))
         return Said(np.maximum(strength, implied * shares), total, shares)
 
     def sides(self, text: Statements, nearness: Floats, subsites: Said) -> Said:
         """The side that is said nearest to the finding, for a paired organ."""
-        weights = FOR_SITE[text.text.section] * nearness[text.statement]
-        strength = np.column_stack([text.highest(text.says(side), weights) for side in SIDES[:3]])
-        both = np.all([text.highest(text.says(side), nearness[text.statement]) > 0.95 for side in SIDES[1:3]], axis=0)
+        strength = np.column_stack([text.highest(text.says(side), FOR_SITE, nearness) for side in SIDES[:3]])
+        both = np.all([text.highest(text.says(side), None, nearness) > 0.95 for side in SIDES[1:3]], axis=0)
         strength[:, 0] = np.where(both, 1.2 * strength.max(axis=1), strength[:, 0])
         unpaired = np.minimum(subsites.shares @ ~self._paired, 1)
         shares = np.column_stack([shares_of(strength) * (1 - unpaired[:, None]), unpaired])

@@ -1,5 +1,6 @@
 """What some reports state for one task, and the arithmetic of it."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,11 @@ class Stated(NamedTuple):
         """The shares, as far as their codes are named outright."""
         return self.shares * np.minimum(self.strength, 1)
 
+    def plainness_of(self, codes: Ints) -> Floats:
+        """That of one code for each report."""
+        at = np.arange(len(codes)), codes
+        return self.shares[at] * np.minimum(self.strength[at], 1)
+
     def take(self, rows: Ints | slice) -> "Stated":
         arrays = self.strength[rows], self.total[rows], self.shares[rows], self.lengths[rows]
         return Stated(self.codes, *arrays, self.narrows)
@@ -51,21 +57,32 @@ def emphasis(strength: Floats, total: Floats) -> Floats:
 
 
 def shares_of(scores: Floats, sharpness: int = 3) -> Floats:
-    powers = (scores / np.maximum(scores.max(axis=1, keepdims=True), 1e-30)) ** sharpness
+    powers = reduce(np.multiply, [scores / np.maximum(scores.max(axis=1, keepdims=True), 1e-30)] * sharpness)
     shares: Floats = powers / np.maximum(powers.sum(axis=1, keepdims=True), 1)
     return shares
 
 
 def greatest_by(groups: Ints, values: Floats) -> Floats:
-    """Over the columns of each group. Every group has one."""
-    return _reduced(np.maximum, groups, values)
+    """Over the columns of each group. Every group has one, and no value is negative."""
+    return _reduced(groups, values, greatest=True)
 
 
 def sum_by(groups: Ints, values: Floats) -> Floats:
-    return _reduced(np.add, groups, values)
+    return _reduced(groups, values, greatest=False)
 
 
-def _reduced(how: np.ufunc, groups: Ints, values: Floats) -> Floats:
-    order = np.argsort(groups, kind="stable")
-    reduced: Floats = how.reduceat(values[:, order], np.flatnonzero(np.diff(groups[order], prepend=-1)), axis=1)
-    return reduced
+def product(values: Floats, matrix: Floats) -> Floats:
+    """`values @ matrix`, where most of `values` are 0."""
+    from pathcoder.text.diagnosis.loops import multiply  # Numba is slow to import
+
+    out = np.zeros((len(values), matrix.shape[1]), np.result_type(values, matrix))
+    multiply(np.ascontiguousarray(values), np.ascontiguousarray(matrix), out)
+    return out
+
+
+def _reduced(groups: Ints, values: Floats, greatest: bool) -> Floats:
+    from pathcoder.text.diagnosis.loops import reduce_by
+
+    out = np.zeros((len(values), groups.max() + 1), values.dtype)
+    reduce_by(groups, np.ascontiguousarray(values), greatest, out)
+    return out

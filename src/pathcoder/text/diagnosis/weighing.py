@@ -7,6 +7,7 @@ from pathcoder.text import cues
 from pathcoder.text.cues import Assertion, Section
 from pathcoder.text.mentions import Mentions
 from pathcoder.text.structure import Structure
+from pathcoder.text.word_values import WordValues
 
 _SECTIONS = {Section.NONE: 0.7, Section.DIAGNOSIS: 1.0, Section.ADDENDUM: 1.3, Section.SYNOPTIC: 1.0}
 _SECTIONS |= {Section.COMMENT: 0.4, Section.MICROSCOPIC: 0.45, Section.FROZEN: 0.25, Section.BOILERPLATE: 0.02}
@@ -31,6 +32,12 @@ _WORDS = {
     "right": "right rt rul rml rll",
     "bilateral": "bilateral",
 }
+_BITS = {kind: 1 << bit for bit, kind in enumerate(_WORDS)}
+_KINDS = {
+    word: sum(_BITS[kind] for kind, own in _WORDS.items() if word in own.split())
+    for word in " ".join(_WORDS.values()).split()
+}
+_kinds = WordValues(_KINDS.get, 0)
 
 
 def weights_of(found: Mentions, by_section: Floats) -> Floats:
@@ -46,12 +53,11 @@ class Statements:
 
     def __init__(self, text: Structure) -> None:
         self.text, self.reports = text, len(text.offsets) - 1
-        self._report = np.repeat(np.arange(self.reports), np.diff(text.offsets))
-        starts = text.offsets + 2 * len(_REACH) * np.arange(1, self.reports + 2)
+        starts = np.cumsum(np.append(0, text.statement_counts) + 2 * len(_REACH))
         #: Each token's statement, and how many numbers there are.
-        self.statement, self._size = starts[self._report] + text.statement, int(starts[-1])
-        words = np.array(text.words, object)
-        self._is = {kind: np.isin(words, own.split()) for kind, own in _WORDS.items()}
+        self.statement, self._size = np.repeat(starts[:-1], np.diff(text.offsets)) + text.statement, int(starts[-1])
+        self._kinds = _kinds(text.words).take(text.tokens)
+        self._telling = np.flatnonzero(self._kinds > 0)
 
     def span(self, found: Mentions) -> tuple[Ints, Ints]:
         """Each mention's first and last token."""
@@ -60,29 +66,35 @@ class Statements:
 
     def says(self, kind: str) -> Ints:
         """Where a word of this kind stands as a finding."""
-        tokens = np.flatnonzero(self._is[kind][self.text.tokens])
+        tokens = self._telling[self._kinds[self._telling] & _BITS[kind] > 0]
         return tokens.compress(self.text.assertion[tokens] & cues.NO_FINDING == 0)
 
     def beside(self, tokens: Ints, kind: str, *distances: int) -> Bools:
         """Whether a word of this kind is at one of the distances from each token, in the same statement."""
-        wanted = tokens[:, None] + distances
-        places = np.clip(wanted, 0, len(self.statement) - 1)
-        near = (places == wanted) & (self.statement[places] == self.statement[tokens, None])
-        return np.asarray((near & self._is[kind][self.text.tokens[places]]).any(axis=1))
+        from pathcoder.text.diagnosis.loops import beside  # Numba is slow to import
 
-    def highest(self, tokens: Ints, values: Floats) -> Floats:
-        """For each report, the greatest value of these tokens."""
-        best = np.zeros(self.reports, np.float32)
-        np.maximum.at(best, self._report[tokens], values[tokens])
+        beside(
+            tokens, np.array(distances), _BITS[kind], self._kinds, self.statement, found := np.zeros(len(tokens), bool)
+        )
+        return found
+
+    def highest(self, tokens: Ints, by_section: Floats | None, by_statement: Floats | None = None) -> Floats:
+        """For each report, the greatest value of these tokens: the product of those that are given."""
+        best, values = np.zeros(self.reports, np.float32), np.ones(len(tokens))
+        values *= 1 if by_section is None else by_section[self.text.section[tokens]]
+        values *= 1 if by_statement is None else by_statement[self.statement[tokens]]
+        np.maximum.at(best, self.text.offsets.searchsorted(tokens, side="right") - 1, values.astype(np.float32))
         return best
 
     def gathered(self, found: Mentions, codes: Ints, weights: Floats, width: int) -> tuple[Floats, Floats]:
         """[reports, codes]: the greatest weight, and the sum of each statement's greatest."""
-        order, keys = np.argsort(-weights, kind="stable"), self.statement[self.span(found)[0]] * width + codes
-        kept = order[np.unique(keys[order], return_index=True)[1]]
+        said, which = np.unique(self.statement[self.span(found)[0]] * width + codes, return_inverse=True)
+        best, cells = np.zeros(len(said), np.float32), np.zeros(len(said), np.int64)
+        np.maximum.at(best, which, weights.astype(np.float32))
+        cells[which] = found.report * width + codes
         strength, total = np.zeros((2, self.reports, width), np.float32)
-        np.maximum.at(strength, (found.report[kept], codes[kept]), weights[kept])
-        np.add.at(total, (found.report[kept], codes[kept]), weights[kept])
+        np.maximum.at(strength.ravel(), cells, best)
+        np.add.at(total.ravel(), cells, best)
         return strength, total
 
     def centrality(self, named: Mentions, entities: Ints) -> Floats:
@@ -90,11 +102,10 @@ class Statements:
         entity's, unless that is loose or minor, as in "adenocarcinoma with clear cell features"."""
         first, last = self.span(named)
         minor = self.beside(first, "minor", -1, -2, -3) | (self.beside(last, "likeness", 0, 1) & (named.ordered == 0))
-        whole, covering = (named.nested == 0) & ~minor & (named.gaps < 2), np.zeros(len(self.statement) + 1, int)
-        np.add.at(covering, first[whole], 1)
-        np.add.at(covering, last[whole] + 1, -1)
+        whole = (named.nested == 0) & ~minor & (named.gaps < 2)
+        covered = np.sort(first[whole]).searchsorted(first, side="right") > np.sort(last[whole]).searchsorted(first)
         said = self.statement[first] * (entities.max(initial=0) + 1) + entities
-        within = (named.nested > 0) & (np.cumsum(covering)[first] > 0) & ~np.isin(said, said[named.nested == 0])
+        within = (named.nested > 0) & covered & ~np.isin(said, said[named.nested == 0])
         return np.select([minor, within], [0.3, 0.1], 1)
 
     def nearness(self, named: Mentions, weights: Floats) -> tuple[Floats, Floats]:
@@ -123,7 +134,7 @@ class Statements:
         origin = self.beside(last, "primary", 1, 2) | self.beside(first, "primary", -1, -2, -3, -4)
         origin |= self.beside(first, "metastatic", -1) & (secondary[own] > 0.5)  # "metastatic colonic adenocarcinoma"
         spread = self.beside(first, "spread", -1, -2, -3)
-        margin = self._having(np.flatnonzero(self.text.kinds & cues.MARGIN))[own]
+        margin = self._having(np.flatnonzero(self.text.kinds & cues.MARGIN > 0))[own]
         return np.where(origin, 0.9, nearness[own] * 0.4**spread * 0.6**margin) * np.where(placed.nested, 0.1, 1)
 
     def _having(self, tokens: Ints) -> Bools:
