@@ -127,7 +127,7 @@ def test_phrases_are_the_terms_of_the_logit(deployed, registry_files):
     assert coded.histology_phrases.str.contains(r"x\b").mean() > 0.9  # synthetic histologies end in x
 
     [name] = model.spec.tasks["histology"].parts
-    part, batch = model._graph[name].predictor, Reports(Chunk(reports, model.spec.tokenizer), np.arange(100))
+    part, batch = model._graph(100)[name].predictor, Reports(Chunk(reports, model.spec.tokenizer), np.arange(100))
     scores, bias = part.score(batch, ())["histology"].log_probabilities, model.part(name).values["head_0_bias"]
     evidence = part.evidence(batch, "histology", [part.classes["histology"][2]] * 100)
     totals = np.array([sum(spans.values()) for spans in evidence]) + bias[2] - bias.mean()

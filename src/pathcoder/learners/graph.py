@@ -6,7 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pathcoder.corpus.labels import Task
-from pathcoder.learners.predictor import Evidence, MemberScores, Output, Predictor, Reports, Runtime, summed
+from pathcoder.learners.predictor import (
+    Evidence,
+    MemberScores,
+    Output,
+    Predictor,
+    Reports,
+    Runtime,
+    probabilities,
+    summed,
+)
 from pathcoder.learners.registry import find_learner
 from pathcoder.learners.state import ModelState
 from pathcoder.support.arrays import Ints
@@ -32,7 +41,10 @@ class ModelGraph(dict[str, Node]):
                 own = given[task]
                 outputs[task] = output = own if isinstance(own, Output) else Output.of(np.asarray(own))
                 shape = len(reports), len(classes)
-                if output.log_probabilities.shape != shape or not output.log_probabilities.max(initial=0) < 0.01:
+                if (
+                    output.log_probabilities.shape != shape
+                    or not probabilities(output.log_probabilities).max(initial=0) < 1.01
+                ):
                     raise PathcoderError(
                         f"the learner {learner!r} gave no log-probabilities of shape {shape}; tell its author"
                     )

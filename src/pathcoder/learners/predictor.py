@@ -67,6 +67,8 @@ class Runtime(NamedTuple):
     model: ModelSettings
     #: Loads TensorFlow and takes this rank's GPU or cores. Call it before importing a network.
     device: Callable[[], Device]
+    #: If given, it is only to predict, on so many cores, and should do without TensorFlow if it can.
+    cores: int | None = None
 
 
 class Predictor(ABC):

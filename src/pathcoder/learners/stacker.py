@@ -20,6 +20,7 @@ from pathcoder.support.arrays import Floats, State, positions
 from pathcoder.support.settings import Settings
 
 if TYPE_CHECKING:
+    from pathcoder.nn.frozen import FrozenMLP
     from pathcoder.nn.mlp import MLP
 
 
@@ -38,7 +39,9 @@ class StackerSettings(Settings):
 
 
 class StackerPredictor(Predictor):
-    def __init__(self, network: "MLP", classes: Mapping[Task, list[str]], kept: StackInput | None = None) -> None:
+    def __init__(
+        self, network: "MLP | FrozenMLP", classes: Mapping[Task, list[str]], kept: StackInput | None = None
+    ) -> None:
         self._network, self.classes, self._kept, self.has_inputs = network, classes, kept, kept is not None
 
     def score(self, reports: Reports, inputs: Sequence[MemberScores]) -> dict[Task, Floats]:
@@ -94,6 +97,10 @@ class StackerLearner(Learner[StackerSettings]):
         return StackerPredictor(network, {task: data.codes}, features)
 
     def load(self, state: ModelState, runtime: Runtime) -> Predictor:
+        if runtime.cores:
+            from pathcoder.nn.frozen import FrozenMLP  # Numba is slow to import
+
+            return StackerPredictor(FrozenMLP(state.values), state.classes)
         runtime.device()
         from pathcoder.nn.mlp import MLP
 

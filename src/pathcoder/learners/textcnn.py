@@ -18,13 +18,15 @@ from pathcoder.nn.pretrain import class_embeddings
 from pathcoder.nn.settings import TextCnnSettings
 from pathcoder.support.arrays import State, positions
 from pathcoder.text.tokenized import Tokenized
+from pathcoder.text.word_values import WordValues
 
 if TYPE_CHECKING:
+    from pathcoder.nn.frozen import FrozenTextCNN
     from pathcoder.nn.textcnn import TextCNN
 
 
 class TextCnnPredictor(Predictor):
-    def __init__(self, network: "TextCNN", heads: Mapping[Task, list[str]], words: list[str]) -> None:
+    def __init__(self, network: "TextCNN | FrozenTextCNN", heads: Mapping[Task, list[str]], words: list[str]) -> None:
         self._network, self._words = network, words
         self.classes = self.heads = heads
         self._last: tuple[Tokenized, Texts] | None = None
@@ -50,13 +52,14 @@ class TextCnnPredictor(Predictor):
 
     def texts(self, source: Tokenized) -> Texts:
         """The reports as this network reads them."""
-        if self._last is None or self._last[0] is not source:
-            self._last = source, Texts(source.tokens, source.offsets, Vocabulary.named(self._rows, source.words))
-        return self._last[1]
+        if (last := self._last) is None or last[0] is not source:  # another thread may replace it
+            vocabulary = Vocabulary.at(self._rows(source.words), len(self._words))
+            self._last = last = source, Texts(source.tokens, source.offsets, vocabulary)
+        return last[1]
 
     @cached_property
-    def _rows(self) -> dict[str, int]:
-        return {word: row for row, word in enumerate(self._words)}
+    def _rows(self) -> WordValues:
+        return WordValues.places(self._words)
 
 
 class TextCnnLearner(Learner[TextCnnSettings]):
@@ -94,6 +97,12 @@ class TextCnnLearner(Learner[TextCnnSettings]):
         return predictor
 
     def load(self, state: ModelState, runtime: Runtime) -> Predictor:
+        if runtime.cores:
+            from pathcoder.nn.frozen import FrozenTextCNN  # Numba is slow to import
+            from pathcoder.nn.kernel_cpu import shared_kernel
+
+            network = FrozenTextCNN(runtime.model, state.values, shared_kernel(runtime.cores))
+            return self.predictor(network, state.classes, state.words)
         kernel = runtime.device().kernel
         from pathcoder.nn.textcnn import TextCNN
 

@@ -1,4 +1,4 @@
-"""The TextCNN, its kernels, optimizer and training loop. `settings`, `batch` and `device` import no TensorFlow."""
+"""The TextCNN, its kernels, optimizer and training loop. `frozen` predicts with no TensorFlow."""
 
 import os
 

@@ -8,14 +8,18 @@ response is a sum of a few table rows. After pooling, one window for each filter
     winners  [reports, len(widths) * filters]      where in `Batch.tokens` the first such window starts
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from itertools import accumulate
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from pathcoder.nn.batch import Texts
-from pathcoder.nn.network import Weights
 from pathcoder.nn.settings import ModelSettings, Precision
 from pathcoder.support.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from pathcoder.nn.network import Weights
 
 
 class Kernel(Protocol):
@@ -25,7 +29,7 @@ class Kernel(Protocol):
     def most_reports(self) -> int:
         """How many it predicts at once."""
 
-    def at(self, precision: Precision) -> "Kernel":
+    def at(self, precision: Precision) -> Kernel:
         """The same kernel, multiplying in `precision` if it can."""
 
     def variable(self, value: Floats) -> Any:

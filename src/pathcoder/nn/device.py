@@ -1,5 +1,6 @@
 """Binding this process to one GPU or to some cores, and the kernel that follows from it."""
 
+import ctypes
 import os
 import time
 from collections.abc import Callable
@@ -36,7 +37,7 @@ def claim_device(threads: int, gpu_slot: int = 0) -> Device:
     import_tensorflow()
     import tensorflow as tf
 
-    from pathcoder.nn.kernel_cpu import CpuKernel
+    from pathcoder.nn.kernel_cpu import shared_kernel
     from pathcoder.nn.kernel_xla import XlaKernel
 
     gpus = tf.config.get_visible_devices("GPU")
@@ -52,7 +53,16 @@ def claim_device(threads: int, gpu_slot: int = 0) -> Device:
     if gpus:
         name = tf.config.get_visible_devices("GPU")[0].name.removeprefix("/physical_device:")
         return Device(name, XlaKernel(), time.monotonic)
-    return Device("CPU", CpuKernel(threads), time.process_time)
+    return Device("CPU", shared_kernel(threads), time.process_time)
+
+
+@cache
+def has_gpu() -> bool:
+    """Whether NVIDIA's driver shows this process one. TensorFlow would take seconds to say."""
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1").cuInit(0) == 0)
+    except OSError:
+        return False
 
 
 def import_tensorflow() -> None:

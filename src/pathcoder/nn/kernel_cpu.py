@@ -6,8 +6,11 @@ at every tap, in a table small enough to stay in cache while the reports are poo
 No sum is ever split or reordered, so a report's responses are the same bits in any batch and on any number of threads.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,11 +19,13 @@ from pathcoder.nn import loops
 from pathcoder.nn.batch import PREDICT_BATCH, Texts, pack
 from pathcoder.nn.convpool import tap_ranges
 from pathcoder.nn.host import HostVariable, Threads, aligned
-from pathcoder.nn.network import Weights
 from pathcoder.nn.settings import ModelSettings, Precision
 from pathcoder.nn.simd import SIMD_WIDTH, TILE
 from pathcoder.nn.slots import SlottedBatch, slotted
 from pathcoder.support.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from pathcoder.nn.network import Weights
 
 
 class _Block(NamedTuple):
@@ -38,7 +43,7 @@ class CpuKernel:
     def __init__(self, threads: int) -> None:
         self._threads = Threads(threads)
 
-    def at(self, precision: Precision) -> "CpuKernel":
+    def at(self, precision: Precision) -> CpuKernel:
         """A CPU gains nothing from float16."""
         return self
 
@@ -97,6 +102,12 @@ class CpuKernel:
         self._threads.each(to_tap, [(i, tap, k) for i, own in enumerate(taps) for k, tap in enumerate(own)])
         self._threads.divide(to_words, len(to_rows))
         return to_rows, to_filters
+
+
+@cache
+def shared_kernel(threads: int) -> CpuKernel:
+    """All of a process's networks use the same threads and table."""
+    return CpuKernel(threads)
 
 
 class _Convolution:
