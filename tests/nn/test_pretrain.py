@@ -3,6 +3,7 @@ import pytest
 
 from pathcoder.corpus.vocabulary import RESERVED, Vocabulary
 from pathcoder.nn.batch import Texts
+from pathcoder.nn.loops import add_outer
 from pathcoder.nn.pretrain import LENGTH, class_embeddings
 from pathcoder.nn.settings import ModelSettings
 
@@ -19,3 +20,13 @@ def test_words_start_along_the_classes_that_they_mark():
     np.testing.assert_array_equal(first, second)
     assert np.linalg.norm(first) == pytest.approx(LENGTH * 0.5**0.5)
     assert abs(first @ other) < 0.3 * first @ first
+
+
+def test_the_compiled_sum_has_numpys_bits():
+    """Members' names stand for these weights."""
+    random, rows = np.random.default_rng(0), np.array([0, 3, 4])
+    found, left, right = random.random((6, 37), np.float32), random.random(3), random.standard_normal(37)
+    expected = found.copy()
+    expected[rows] += np.outer(left, right)
+    add_outer(found, rows, left, right)
+    assert found.tobytes() == expected.tobytes()

@@ -156,6 +156,15 @@ def add_terms(out: Floats, targets: Ints, matrix: Floats, sources: Ints, factors
 
 
 @kernel
+def add_outer(out: Floats, rows: Ints, left: Floats, right: Floats) -> None:
+    """`out[rows] += np.outer(left, right)`, without its temporary arrays, which are three times the size of `out`."""
+    for index in range(len(rows)):
+        row = _at(rows[index])
+        for k in range(len(right)):
+            out[row, k] += left[index] * right[k]
+
+
+@kernel
 def adam_rows(value: Floats, mean: Floats, square: Floats, rows: Ints, gradient: Floats, constants: Floats) -> None:
     """Adam's step on some distinct rows. `constants` holds the corrected rate, both betas and epsilon."""
     rate, beta_1, beta_2, epsilon = constants[0], constants[1], constants[2], constants[3]

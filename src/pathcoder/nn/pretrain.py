@@ -20,6 +20,8 @@ def class_embeddings(texts: Texts, rows: Ints, labels: Ints, settings: ModelSett
 
     `labels` has a row for each of the training `rows` and a column for each head. A negative one is missing.
     """
+    from pathcoder.nn.loops import add_outer  # Numba is slow to import
+
     random = np.random.default_rng([seed, 9])
     embeddings = np.zeros((texts.vocabulary.size, settings.embedding), np.float32)
     best = np.zeros(len(embeddings))
@@ -33,7 +35,7 @@ def class_embeddings(texts: Texts, rows: Ints, labels: Ints, settings: ModelSett
             words = np.flatnonzero(above_chance > 0)
             # Recall above chance, times precision. Under three reports prove little.
             relevance = above_chance[words] * counts[words] / anywhere[words] * np.minimum(counts[words] / 3, 1)
-            embeddings[words] += np.outer(relevance, random.standard_normal(settings.embedding))
+            add_outer(embeddings, words, relevance, random.standard_normal(settings.embedding))
             best[words] = np.maximum(best[words], relevance)
     embeddings *= (LENGTH * np.sqrt(best) / np.maximum(np.linalg.norm(embeddings, axis=1), 1e-9))[:, None]
     return embeddings
