@@ -8,22 +8,25 @@ With no `--stage` it does those that FOLDER has no figure for yet. Two million r
 import json
 import shutil
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import typer
 from scale_members import generate_members
-from scale_meter import Cost, measure
+from scale_meter import Cost, between, measure, watch
 
 from pathcoder.cli.text import print_grid
 from pathcoder.corpus.store import Corpus
+from pathcoder.runner.events import read_events
 from pathcoder.runner.folder import RunFolder
 from pathcoder.support.errors import suggest
 from pathcoder.support.files import atomic_text
 
 JOB = Path(__file__).parent.parent / "jobs" / "imbalance.toml"
 SHAPE = "--tokens", 700, "--words", 300_000, "--histologies", 645, "--subsites", 327, "--registries", 7
+_SHORT = Path(__file__).with_name("scale_short.py")
 _ALONE = "cnn,weighted,two-phase,two-phase-weighted,undersample-50,undersample-90,undersample-95"
 
 
@@ -39,9 +42,15 @@ class Scale:
         self.costs = {stage: Cost(*cost) for stage, cost in found.items()}
 
     def do(self, stage: str) -> None:
-        self.costs[stage] = STAGES[stage](self)
+        """A stage that has steps gets a figure for each, as `STAGE: STEP`."""
+        found = STAGES[stage](self)
+        steps = {stage: found} if isinstance(found, Cost) else {f"{stage}: {step}": it for step, it in found.items()}
+        self.costs |= steps
         with atomic_text(self._record) as stream:
             json.dump(self.costs, stream)
+
+    def has(self, stage: str) -> bool:
+        return any(name.partition(":")[0] == stage for name in self.costs)
 
     def prepare(self) -> Cost:
         if not self._csv.exists():
@@ -88,6 +97,36 @@ class Scale:
         self._emptied("study/results")
         return measure(self._log("study"), "report", run)
 
+    def deploy(self) -> dict[str, Cost]:
+        """The shipped deploy job, with the published embedding and 8 filters."""
+        return self._recommended("deploy", "deploy", "model.filters=8")
+
+    def fold(self) -> dict[str, Cost]:
+        """The same for the largest fold of a study with a guarantee."""
+        settings = "methods=recommended", "abstain.accuracy=0.97", "model.filters=8"
+        return self._recommended("fold", JOB, self._largest()[1], *settings)
+
+    def wide(self) -> dict[str, Cost]:
+        """The deploy job with all 300 filters, for its memory."""
+        return self._recommended("wide", "deploy", "model.filters=300")
+
+    def _recommended(self, name: str, job: object, *settings: str) -> dict[str, Cost]:
+        """A whole run on one thread of one rank, step by step. Its networks have two short epochs."""
+        run = RunFolder(self._emptied(name))
+        _, *options = self._job(run.path, "model.embedding=300", "train.max_epochs=2", *settings)
+        samples, end = watch(self._log(name), _SHORT, "run", job, *options, "--threads", 1)
+        plan, ends = run.read_manifest().plan, dict[str, float]()
+        for event in read_events(run.events):
+            kind = plan.by_name[event["member"]].kind if event["event"] == "finished" else None
+            if step := kind or {"run": "start", "gathered": "gather"}.get(event["event"]):
+                ends[step] = datetime.fromisoformat(event["time"]).timestamp()
+        last = run.model if job == "deploy" else run.result("any").parent
+        ends["model" if job == "deploy" else "records"] = max(path.stat().st_mtime for path in last.iterdir())
+        ends["report"] = end
+        shutil.rmtree(run.path)
+        starts = 0, *ends.values()
+        return {step: between(samples, start, ends[step]) for step, start in zip(ends, starts, strict=False)}
+
     def disk(self) -> str:
         """What `plan` said of it."""
         lines = self._log("plan").read_text().splitlines() if "plan" in self.costs else []
@@ -124,9 +163,9 @@ class Scale:
         return self._folder / f"{name}.log"
 
 
-STAGES: dict[str, Callable[[Scale], Cost]] = {
-    stage.__name__: stage
-    for stage in (Scale.prepare, Scale.plan, Scale.start, Scale.member, Scale.gather, Scale.report, Scale.study)
+STAGES: dict[str, Callable[[Scale], Cost | dict[str, Cost]]] = {
+    name: getattr(Scale, name)
+    for name in ("prepare", "plan", "start", "member", "gather", "report", "study", "deploy", "fold", "wide")
 }
 
 
@@ -140,14 +179,16 @@ def main(
         raise typer.BadParameter(f"{name!r}: {suggest(name, STAGES)}", param_hint="--stage")
     scales = [Scale(folder, size) for size in reports]
     for scale in scales:
-        for name in stage or [name for name in STAGES if name not in scale.costs]:
+        for name in stage or [name for name in STAGES if not scale.has(name)]:
             typer.echo(f"{scale.reports:,} reports: {name}", err=True)
             scale.do(name)
-    rows = [["stage", "reports", "cores", "seconds", "reports a second a core", "peak private GB"]]
-    for name in STAGES:
+    rows = [["stage", "reports", "cores", "seconds", "CPU seconds", "reports a second a core", "peak private GB"]]
+    names = dict.fromkeys(name for scale in scales for name in scale.costs)
+    for name in sorted(names, key=lambda name: list(STAGES).index(name.partition(":")[0])):
         for scale in scales:
             if cost := scale.costs.get(name):
-                figures = f"{cost.seconds:.1f}", f"{scale.reports / cost.seconds / cost.cores:,.0f}"
+                pace = scale.reports / max(cost.seconds, 0.1) / cost.cores
+                figures = f"{cost.seconds:.1f}", f"{cost.cpu_seconds:.1f}", f"{pace:,.0f}"
                 rows.append([name, f"{scale.reports:,}", str(cost.cores), *figures, f"{cost.private_bytes / 1e9:.2f}"])
     print_grid(rows)
     for scale in filter(Scale.disk, scales):
