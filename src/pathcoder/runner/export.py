@@ -29,7 +29,6 @@ from pathcoder.deploy.saved import (
 from pathcoder.deploy.screen import REPORTABLE
 from pathcoder.learners.predictor import Reports
 from pathcoder.nn.batch import PREDICT_BATCH
-from pathcoder.nn.group import pieces
 from pathcoder.runner.folder import MEMBER, Manifest, RunFolder
 from pathcoder.runner.memberfile import head, read_member
 from pathcoder.runner.screen_check import are_reportable, model_screen, stored_chances
@@ -144,13 +143,16 @@ def _coded(
     labelled = union(design.data("all", task, spec.definition.ages).rows(part) for task in spec.tasks)
     judged = design.data("all", SCREEN, spec.definition.ages).rows(part)
     rows = union([labelled, judged[~are_reportable(design, judged)]])
-    answers, batch = stored_answers(heads, part, spec.definition.combine, rows), Reports(corpus, rows)
+    batch = Reports(corpus, rows)
     said = (
         spec.screen.answers(batch, stored_chances(learnt, rows)) if spec.screen and spec.screens else [""] * len(rows)
     )
-    passed = np.setdiff1d(rows[np.isin(said, ["", REPORTABLE])], labelled)
-    for some in filter(len, pieces(passed, PREDICT_BATCH)):
-        for task, own in model.answers(Reports(corpus, some))[0].items():
-            for row, answer in zip(some.tolist(), own, strict=True):
-                answers[row][task] = answer
-    return reports.coded(rows, answers, said, unknown_shares(batch, words))
+    unscored, unknown = np.isin(said, ["", REPORTABLE]) & ~np.isin(rows, labelled), unknown_shares(batch, words)
+    for start in range(0, len(rows), PREDICT_BATCH):  # a report's answers take 2 kB
+        block = slice(start, start + PREDICT_BATCH)
+        answers = stored_answers(heads, part, spec.definition.combine, rows[block])
+        if len(some := rows[block][unscored[block]]):
+            for task, own in model.answers(Reports(corpus, some))[0].items():
+                for row, answer in zip(some.tolist(), own, strict=True):
+                    answers[row][task] = answer
+        yield from reports.coded(rows[block], answers, said[block], unknown[block])

@@ -15,7 +15,7 @@ from pathcoder.ingest.cells import parse_sex
 from pathcoder.ingest.correction import begins_as_correction
 from pathcoder.ingest.headers import laboratory_headers, sex_headers
 from pathcoder.learners.predictor import Reports, probabilities
-from pathcoder.methods.combine import Combine, Prediction
+from pathcoder.methods.combine import Combine
 from pathcoder.runner.memberfile import predictions
 from pathcoder.study.design import Design
 from pathcoder.support.arrays import Bools, Floats, Ints
@@ -43,8 +43,8 @@ def _answers(parts: list[h5py.Group], way: Combine, classes: list[str], kept: Bo
         codes = np.array(classes, object)[parts[0]["top_classes"][:][kept]].tolist()
         shares = probabilities(parts[0]["top_log_probabilities"][:][kept]).tolist()
         return zip(places, map(Answer, codes, shares), strict=True)
-    blocks = (Prediction(own[0][kept[block]], own[1][kept[block]]) for block, own in predictions(parts, way))
-    return zip(places, (answer for own in blocks for answer in answers_of(own, classes)), strict=True)
+    answers = (answer for own in predictions(parts, way, kept) for answer in answers_of(own, classes))
+    return zip(places, answers, strict=True)
 
 
 class StoredReports:
