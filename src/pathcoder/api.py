@@ -1,5 +1,6 @@
 """The commands as Python functions. Bad input raises `InputError`; progress goes to the `pathcoder` logger."""
 
+import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -147,12 +148,21 @@ def recode_file(
     return recode_table(Path(file), Path(output), encoding, text, settings)
 
 
-def plan(job: Location | Job, out: Location, *, overrides: Sequence[str] = (), measure: bool = False) -> Outlook:
+def plan(
+    job: Location | Job,
+    out: Location,
+    *,
+    overrides: Sequence[str] = (),
+    measure: bool = False,
+    threads: int | None = None,
+) -> Outlook:
     """What `run` would do. Nothing is written to `out`; reports not yet prepared there go to a temporary file.
 
-    `measure` times some seconds of the largest network on this machine, in place of an assumed pace.
+    `measure` times each kind of work on a sample, on so many `threads` of this machine, in place of an assumed pace.
     """
-    settings, name = _job(job, overrides)
+    if threads is not None and threads < 1:
+        raise InputError(f"--threads {threads}: give a number from 1 up")
+    began, (settings, name) = sum(os.times()[:4]), _job(job, overrides)
     folder = RunFolder(Path(out))
     path = corpus_path(settings, folder)
     with tempfile.TemporaryDirectory() as scratch:
@@ -163,9 +173,8 @@ def plan(job: Location | Job, out: Location, *, overrides: Sequence[str] = (), m
         if measure and missing:
             from pathcoder.runner.pace import measure_pace
 
-            largest = max(missing, key=lambda member: (member.is_network, member.training_tokens))
-            pace = measure_pace(settings, corpus, largest)
-    return Outlook(work.members, missing, estimate(settings, missing, pace), work.certifiable(settings))
+            pace = measure_pace(settings, corpus, missing, threads, sum(os.times()[:4]) - began, report)
+    return Outlook(work.members, missing, estimate(settings, work, missing, pace), work.certifiable(settings))
 
 
 def run(

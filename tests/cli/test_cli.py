@@ -21,7 +21,7 @@ COMMANDS = {
     "prepare": f"files --output -o --encoding --date-order --labels {READING} --task",
     "synth": "--output -o --reports --registries --histologies --subsites --tokens --words --seed --mix --no-cancer",
     "recode": "file --output -o --text --encoding --column --skip-bad",
-    "plan": "job --out --set --measure",
+    "plan": "job --out --set --measure --threads",
     "run": "job --out --set --group-size --threads --predictions --until --scratch "
     "--time-limit --checkpoint-every --retries",
     "status": "folder --json",

@@ -65,6 +65,17 @@ def test_only_touched_rows_move_and_the_pad_stays_zero():
     assert not after[0].any()
 
 
+def test_validation_on_a_sample_reads_the_same_rows_in_every_epoch(monkeypatch):
+    ours, seen = trainer(validation_reports=10, max_epochs=3), []
+    whole = ours.loss
+    monkeypatch.setattr(ours, "loss", lambda examples: seen.append(examples.rows.tolist()) or whole(examples))
+    ours.fit(TRAINING, VALIDATION)
+    assert seen == [seen[0]] * 3
+    assert len(set(seen[0]) & set(VALIDATION.rows)) == 10
+    plain, ample = (trainer(max_epochs=2, validation_reports=most).fit(TRAINING, VALIDATION) for most in (None, 32))
+    assert plain == ample
+
+
 @pytest.mark.parametrize(("patience", "max_epochs"), [(3, 50), (50, 8)], ids=["patience", "last epoch"])
 def test_the_best_weights_are_restored(patience, max_epochs):
     ours, history = trainer(patience=patience, max_epochs=max_epochs), []

@@ -5,13 +5,13 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from helpers import contents, started
+from helpers import contents, deploy_job, started
 
 from pathcoder import api
 from pathcoder.cluster.farm import WAIT
 from pathcoder.cluster.lease import Lease
-from pathcoder.learners.predictor import Output
-from pathcoder.runner import dispatcher, memberfile
+from pathcoder.learners.predictor import Output, Reports
+from pathcoder.runner import dispatcher, export, memberfile
 from pathcoder.runner.events import read_events
 from pathcoder.runner.folder import RunFolder
 from pathcoder.runner.options import RunOptions
@@ -34,11 +34,69 @@ def test_a_network_that_joins_an_ensemble_is_scored_again_and_not_trained(tiny_j
     epochs = {event["member"] for event in read_events(tmp_path / "events.jsonl")[events:] if event["event"] == "epoch"}
     assert alone.stem not in epochs
     assert memberfile.read_training(alone) == before
-    for path in (*tmp_path.glob("members/*"), *tmp_path.glob("results/*")):
+    for path in (*tmp_path.glob("members/*"), *tmp_path.glob("results/histology-*")):
         assert contents(path) == contents(reference_run / path.relative_to(tmp_path)), path.name
 
     api.run(tiny_job, tmp_path, overrides=[*ONE_FOLD, "methods=cnn"], until="train")
     assert len(started(tmp_path)) == 3, "full outputs serve a lone network too"
+
+
+def test_a_member_that_only_serves_another_is_scored_when_a_method_needs_that(tiny_job, reference_run, tmp_path):
+    stacked = [*ONE_FOLD, "method.stacked.combine=stack"]
+    api.run(tiny_job, tmp_path, overrides=[*stacked, "methods=stacked"], until="train")
+    assert sorted("heads/histology/ood/rows" in contents(path) for path in tmp_path.glob("members/*")) == [0, 0, 1]
+
+    events = len(read_events(tmp_path / "events.jsonl"))
+    api.run(tiny_job, tmp_path, overrides=[*stacked, "methods=stacked,cnn"], until="train")
+    assert [event["event"] for event in read_events(tmp_path / "events.jsonl")[events:]] == [
+        "run",
+        "started",
+        "finished",
+    ]
+    api.gather(tmp_path)
+    [result] = tmp_path.glob("results/*-cnn-*")
+    assert contents(result) == contents(reference_run / "results" / result.name)
+
+
+def test_without_its_weights_a_study_has_the_same_results(tiny_job, reference_run, tmp_path):
+    lean = [*ONE_FOLD, "keep_weights=false"]
+    api.run(tiny_job, tmp_path, overrides=lean, until="train")
+    assert api.gather(tmp_path) == 4
+    for path in tmp_path.glob("results/histology-*"):
+        assert contents(path) == contents(reference_run / "results" / path.name)
+    folder = RunFolder(tmp_path)
+    kept = [
+        member for member in folder.read_manifest().plan.members if memberfile.has_weights(folder.member(member.name))
+    ]
+    assert [(member.method, member.kind) for member in kept] == [("specialized", "textcnn")] * 2
+    assert api.plan(tiny_job, tmp_path, overrides=ONE_FOLD).missing == [], "no network is trained for its weights alone"
+
+    stacked = [*lean, "method.stacked.combine=stack", "methods=vote,stacked"]
+    first, *_ = missing = api.plan(tiny_job, tmp_path, overrides=stacked).missing
+    assert [member.kind for member in missing] == ["textcnn", "textcnn", "stacker"]
+    folder.checkpoint(first.name).parent.mkdir(exist_ok=True)
+    folder.checkpoint(first.name).touch()
+    api.run(tiny_job, tmp_path, overrides=stacked, until="prepare")
+    folder.checkpoint(first.name).unlink()  # it is no leftover, though the member has a file
+    api.run(tiny_job, tmp_path, overrides=stacked, until="train")
+    assert contents(folder.member(first.name)) == contents(reference_run / "members" / f"{first.name}.h5")
+
+
+def test_stored_weights_outlast_a_job_that_would_not_keep_them(tiny_job, tmp_path):
+    api.run(tiny_job, tmp_path, overrides=[*ONE_FOLD, "methods=cnn"], until="train")
+    [first] = tmp_path.glob("members/*")
+    api.run(tiny_job, tmp_path, overrides=[*ONE_FOLD, "methods=vote", "keep_weights=false"], until="train")
+    assert [path for path in tmp_path.glob("members/*") if memberfile.has_weights(path)] == [first]
+
+
+def test_a_saved_stacker_reads_as_few_classes_as_it_was_trained_on(registry_files, tmp_path):
+    job = deploy_job(registry_files.sample, methods=["specialized"], tasks=["histology"], members=2, stacker={"top": 2})
+    api.run(job, tmp_path, until="train")
+    api.gather(tmp_path)
+    [result] = map(contents, tmp_path.glob("results/*"))
+    reports = Reports(api.Corpus(next(tmp_path.glob("corpora/*"))), np.array(result["validation/rows"]))
+    found = [answer.probabilities[0] for answer in api.Model(tmp_path).answers(reports)[0]["histology"]]
+    assert found == pytest.approx(result["validation/confidence"], abs=2e-3)
 
 
 def test_the_likeliest_classes_follow_the_answer(tmp_path):
@@ -52,9 +110,10 @@ def test_the_likeliest_classes_follow_the_answer(tmp_path):
         assert memberfile.own_answers(part)[1] == pytest.approx([0.3, 0.02], rel=2e-3)
 
 
-def test_the_estimate_is_near_the_files_sizes(tiny_job, tmp_path):
+@pytest.mark.parametrize("keep_weights", ["true", "false"])
+def test_the_estimate_is_near_the_files_sizes(keep_weights, tiny_job, tmp_path):
     sizes = "synthetic.reports=6000", "synthetic.histologies=300", "model.embedding=64", "train.batch=1024"
-    overrides = [*ONE_FOLD, *sizes, "methods=weighted,average", "train.max_epochs=1"]
+    overrides = [*ONE_FOLD, *sizes, "methods=weighted,average", "train.max_epochs=1", f"keep_weights={keep_weights}"]
     api.run(tiny_job, tmp_path, overrides=overrides, until="prepare")
     estimate = api.plan(tiny_job, tmp_path, overrides=overrides).estimate
     api.run(tiny_job, tmp_path, overrides=overrides, until="train")
@@ -80,6 +139,15 @@ def test_stackers_wait_for_room_on_the_disk(finished_run, monkeypatch):
 
     everything = sum(member.scratch_bytes for member in stackers)
     assert [taken(room) for room in (1, everything - 1, everything)] == [1, 3, 4]
+
+
+def test_a_model_is_calibrated_alike_in_blocks_of_any_size(deployed, tmp_path, monkeypatch):
+    folder = RunFolder(shutil.copytree(deployed.parent, tmp_path / "run"))
+    monkeypatch.setattr(export, "PREDICT_BATCH", 100)
+    monkeypatch.setattr(memberfile, "_REPORTS_A_BLOCK", 64)
+    export.export_model(folder, folder.read_manifest(), anew=True)
+    now, before = (api.Model(path).spec.model_dump(exclude={"parts"}) for path in (folder.model, deployed))
+    assert now == before
 
 
 def test_a_model_is_written_again_only_if_it_is_damaged_or_outdated(deployed, tmp_path):

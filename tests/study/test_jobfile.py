@@ -37,7 +37,8 @@ def test_overrides_take_bare_values_and_toml(job_file):
 
 def test_the_published_job_is_every_method_at_the_defaults(job_file):
     published = load_job("imbalance", [f"reports={job_file.parent / 'a.csv'}"])
-    assert published == load_job(job_file, [f"methods={','.join(list(METHODS)[:10])}"])
+    less_disk = "keep_weights=false", "stacker.top=16"
+    assert published == load_job(job_file, [f"methods={','.join(list(METHODS)[:10])}", *less_disk])
     assert load_job("demo").methods == (*published.methods, "recommended")
 
 

@@ -52,6 +52,7 @@ def test_names_never_change_and_ignore_defaults(corpus):
         {"seed": 1},
         {"model": {"filters": 8}},
         {"train": {"patience": 1}},
+        {"train": {"validation_reports": 5}},
         {"split": {"calibration": 0.1}},
         {"vocabulary": {"min_reports": 1}},
     ],

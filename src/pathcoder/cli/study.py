@@ -29,11 +29,12 @@ def plan(
     out: Out = None,
     overrides: Overrides = None,
     measure: Annotated[bool, typer.Option("--measure", help="Time a short sample on this machine.")] = False,
+    threads: Threads = None,
 ) -> None:
     """List a job's networks, which are done already, and the estimated time, memory and disk."""
     from pathcoder import api
 
-    outlook = api.plan(job, _folder(job, out), overrides=overrides or (), measure=measure)
+    outlook = api.plan(job, _folder(job, out), overrides=overrides or (), measure=measure, threads=threads)
     planned, missing = (Counter((m.task, m.fold) for m in members) for members in (outlook.members, outlook.missing))
     rows = [["task", "fold", "training reports", "classes", "networks", "done"]]
     for key, member in {(member.task, member.fold): member for member in outlook.members}.items():
@@ -43,9 +44,10 @@ def plan(
     cost = outlook.estimate
     print(f"\n{len(outlook.missing)} of {len(outlook.members)} networks to train.")
     if outlook.missing:
+        amount, unit = (cost.core_hours, "hours") if cost.core_hours >= 1 else (60 * cost.core_hours, "minutes")
         print(
-            f"Roughly {cost.core_hours:,.2f} {'CPU core' if cost.device == 'CPU' else 'GPU'}-hours for {cost.epochs} "
-            f"epochs a network, at {'the pace measured here' if measure else 'an assumed pace'}.\n"
+            f"Roughly {amount:,.1f} {'CPU core' if cost.device == 'CPU' else 'GPU'}-{unit} for {cost.epochs} "
+            f"epochs a plain network, at {'the pace measured here' if measure else 'an assumed pace'}.\n"
             f"{cost.memory_bytes / 1e9:.1f} GB of memory a rank. Up to about {cost.disk_bytes / 1e9:,.2f} GB of disk "
             f"besides the corpus, and {cost.checkpoint_bytes / 1e9:.2f} GB a rank for checkpoints."
         )

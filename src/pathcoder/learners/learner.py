@@ -55,6 +55,10 @@ class Size(NamedTuple):
     train_seconds_a_token: float
     predict_seconds_a_token: float
     operations_a_second: float
+    #: In one epoch.
+    validation_reports: int = 0
+    #: A report's, on average.
+    report_tokens: float = 0
 
 
 class Cost(NamedTuple):
@@ -66,6 +70,8 @@ class Cost(NamedTuple):
     checkpoint_bytes: int = 0
     #: Temporary files. Members wait their turn so that these stay within bounds.
     scratch_bytes: int = 0
+    #: Those of `seconds` that follow from the TextCNN's pace. `plan --measure` scales the rest by fitting a sample.
+    network_seconds: float = 0
 
 
 class Learner(ABC, Generic[S]):
@@ -116,7 +122,7 @@ class Learner(ABC, Generic[S]):
 
     def cost(self, spec: MemberSpec[S], size: Size) -> Cost:
         """What `plan` adds up."""
-        return Cost((size.training_tokens + size.scored_tokens) * _COUNTING_SECONDS)
+        return Cost((size.training_tokens + size.scored_reports * size.report_tokens) * _COUNTING_SECONDS)
 
     @abstractmethod
     def fit(self, context: "FitContext[S]") -> Predictor:

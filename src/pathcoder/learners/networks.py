@@ -57,7 +57,7 @@ def train_network(
 def network_cost(seconds: float, weights: int, averaging: bool = False) -> Cost:
     """Memory holds the weights, Adam's two moments, the best epoch's copy and an array on its way to a checkpoint.
     A running mean, and its exchange, are two more."""
-    return Cost(seconds, 4 * weights, 4 * (7 if averaging else 5) * weights, checkpoint_bytes=4 * 4 * weights)
+    return Cost(seconds, 4 * weights, 4 * (7 if averaging else 5) * weights, 4 * 4 * weights, network_seconds=seconds)
 
 
 def widen_output(state: State, layer: str, places: Ints) -> None:

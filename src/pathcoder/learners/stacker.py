@@ -1,11 +1,12 @@
 """The stacker: an MLP over an ensemble's outputs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from pathcoder.corpus.labels import Task
 from pathcoder.corpus.task_data import PREDICTED, union
@@ -13,7 +14,7 @@ from pathcoder.learners.context import FitContext
 from pathcoder.learners.learner import Cost, Learner, MemberSpec, Size
 from pathcoder.learners.networks import network_cost, train_network, widen_output
 from pathcoder.learners.predictor import MemberScores, Predictor, Reports, Runtime
-from pathcoder.learners.stack_input import StackInput, stacker_features
+from pathcoder.learners.stack_input import Packing, StackInput
 from pathcoder.learners.state import ModelState
 from pathcoder.learners.targets import Targets, examples
 from pathcoder.support.arrays import Floats, State, positions
@@ -22,6 +23,9 @@ from pathcoder.support.settings import Settings
 if TYPE_CHECKING:
     from pathcoder.nn.frozen import FrozenMLP
     from pathcoder.nn.mlp import MLP
+
+#: The name under which a state keeps `StackerSettings.top`, if that is set.
+_TOP = "top"
 
 
 class StackerSettings(Settings):
@@ -32,6 +36,8 @@ class StackerSettings(Settings):
     #: By default the published 4,000 and 3,000 for 7,740 inputs, and in proportion for other sizes.
     hidden: tuple[PositiveInt, ...] | None = Field(default=None, min_length=1)
     dropout: float = Field(default=0.5, ge=0, lt=1)
+    #: It reads each member's probabilities of only this many likeliest classes. With 0 it reads them all.
+    top: NonNegativeInt = 0
 
     def widths(self, inputs: int, classes: int) -> list[int]:
         """The size of every layer, from the input to the output."""
@@ -40,19 +46,21 @@ class StackerSettings(Settings):
 
 class StackerPredictor(Predictor):
     def __init__(
-        self, network: "MLP | FrozenMLP", classes: Mapping[Task, list[str]], kept: StackInput | None = None
+        self, network: "MLP | FrozenMLP", classes: Mapping[Task, list[str]], top: int, kept: StackInput | None = None
     ) -> None:
+        self._top = top
         self._network, self.classes, self._kept, self.has_inputs = network, classes, kept, kept is not None
 
     def score(self, reports: Reports, inputs: Sequence[MemberScores]) -> dict[Task, Floats]:
         [task] = self.classes
         if self._kept:
             return {task: self._network.log_probabilities(self._kept, reports.rows)[0]}
-        features = stacker_features(np.hstack([member.outputs[task].log_probabilities for member in inputs]))
+        packing = Packing(len(self.classes[task]), self._top)
+        features = packing.features(np.hstack([packing.pack(own.outputs[task].log_probabilities) for own in inputs]))
         return {task: self._network.log_probabilities(features.__getitem__, np.arange(len(reports)))[0]}
 
     def state(self) -> ModelState:
-        return ModelState(self.classes, [], self._network.get_weights())
+        return ModelState(self.classes, [], self._network.get_weights() | ({_TOP: self._top} if self._top else {}))
 
 
 class StackerLearner(Learner[StackerSettings]):
@@ -64,9 +72,11 @@ class StackerLearner(Learner[StackerSettings]):
     def cost(self, spec: MemberSpec[StackerSettings], size: Size) -> Cost:
         width = size.inputs * size.classes
         weights = sum(before * after for before, after in pairwise(spec.settings.widths(width, size.classes)))
-        seconds = size.inputs * size.training_tokens * size.predict_seconds_a_token
-        seconds += 6 * size.epochs * size.training_reports * weights / size.operations_a_second
-        scratch = 2 * (size.training_reports + size.scored_reports) * width
+        reports = size.training_reports + size.scored_reports
+        passes = size.epochs * (3 * size.training_reports + size.validation_reports) + size.scored_reports
+        seconds = size.inputs * reports * size.report_tokens * size.predict_seconds_a_token
+        seconds += 2 * passes * weights / size.operations_a_second
+        scratch = 2 * reports * size.inputs * Packing(size.classes, spec.settings.top).width
         return network_cost(seconds, weights)._replace(scratch_bytes=scratch)
 
     def fit(self, context: FitContext[StackerSettings]) -> Predictor:
@@ -86,25 +96,34 @@ class StackerLearner(Learner[StackerSettings]):
             for [scores] in context.in_batches(lambda own: [graph.score(own)[name].outputs[task][0]], rows):
                 yield scores
 
-        features = StackInput(context.scratch(), rows, len(context.inputs), len(data.classes))
+        base, earlier_top = _without_top(context.base) if context.base else (None, 0)
+        top = settings.top or earlier_top
+        features = StackInput(context.scratch(), rows, len(context.inputs), Packing(len(data.classes), top))
         features.fill(map(log_probabilities, context.inputs))
-        if context.base:
-            network = MLP.from_weights(widened(context.base, data.codes), settings.dropout)
+        if base:
+            network = MLP.from_weights(widened(base, data.codes), settings.dropout)
         else:
             widths = settings.widths(len(context.inputs) * len(data.classes), len(data.classes))
             network = MLP(widths, settings.dropout, context.seed("weights"))
         train_network(context, network, features.__call__, [Targets(training, stopping)])
-        return StackerPredictor(network, {task: data.codes}, features)
+        return StackerPredictor(network, {task: data.codes}, top, features)
 
     def load(self, state: ModelState, runtime: Runtime) -> Predictor:
+        state, top = _without_top(state)
         if runtime.cores:
             from pathcoder.nn.frozen import FrozenMLP  # Numba is slow to import
 
-            return StackerPredictor(FrozenMLP(state.values), state.classes)
+            return StackerPredictor(FrozenMLP(state.values), state.classes, top)
         runtime.device()
         from pathcoder.nn.mlp import MLP
 
-        return StackerPredictor(MLP.from_weights(state.values), state.classes)
+        return StackerPredictor(MLP.from_weights(state.values), state.classes, top)
+
+
+def _without_top(state: ModelState) -> tuple[ModelState, int]:
+    """The state of the network alone, and how many classes of each member it reads."""
+    weights = {name: value for name, value in state.values.items() if name != _TOP}
+    return replace(state, values=weights), int(state.values.get(_TOP, 0))
 
 
 def widened(base: ModelState, classes: Sequence[str]) -> State:

@@ -70,8 +70,13 @@ class TextCnnLearner(Learner[TextCnnSettings]):
     predictor: type[TextCnnPredictor] = TextCnnPredictor
 
     def cost(self, spec: MemberSpec[TextCnnSettings], size: Size) -> Cost:
-        seconds = size.epochs * size.training_tokens * size.train_seconds_a_token
-        seconds += size.scored_tokens * size.predict_seconds_a_token
+        """The best epoch comes later where words are hidden, and later still by the lag of a running mean."""
+        hidden, past = spec.settings.word_dropout, spec.settings.averaging
+        later = max(size.epochs - spec.train.patience, 0) * hidden / (1 - hidden) + past / (1 - past)
+        later = min(later, spec.train.max_epochs - size.epochs)
+        seconds = (size.epochs + later) * size.training_tokens * size.train_seconds_a_token
+        scored = size.scored_tokens + later * size.validation_reports * size.report_tokens
+        seconds += scored * size.predict_seconds_a_token
         return network_cost(seconds, spec.model.weight_count(size.words, size.classes), bool(spec.settings.averaging))
 
     def fit(self, context: FitContext[TextCnnSettings]) -> Predictor:

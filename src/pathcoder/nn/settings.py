@@ -38,6 +38,8 @@ class TrainSettings(Settings):
     learning_rate: PositiveFloat = 1e-4
     patience: PositiveInt = 5
     max_epochs: PositiveInt = 100
+    #: A phase stops by a fixed sample of at most this many of its validation reports. By default, by them all.
+    validation_reports: PositiveInt | None = None
     #: "touched" updates only the embedding rows of a batch's words; "dense" is the paper's plain Adam.
     embedding_update: Literal["touched", "dense"] = "touched"
     #: Of a TextCNN's convolutions while it trains on a GPU. CPUs, validation and prediction always use float32.

@@ -19,7 +19,7 @@ from pathcoder.nn.settings import TextCnnSettings, TrainSettings
 from pathcoder.support.arrays import Floats
 from pathcoder.support.errors import PathcoderError
 
-_SHUFFLE, _DROPOUT, _WORDS = 0, 1, 2
+_SHUFFLE, _DROPOUT, _WORDS, _VALIDATION = 0, 1, 2, 3
 
 
 class DivergedError(PathcoderError):
@@ -67,6 +67,9 @@ class Trainer(Generic[Inputs]):
     ) -> Epoch:
         """Train until the validation loss stops improving or epochs run out. Either way, restore the best
         epoch's weights and return that epoch. A model that is `trained` already competes as epoch 0."""
+        if most := self._settings.validation_reports:
+            order = np.random.default_rng([self._seed, _VALIDATION]).permutation(len(validation.rows))
+            validation = validation.take(np.sort(order[:most]))
         if not (training.labels >= 0).any() or not (validation.labels >= 0).any():
             raise ValueError("training needs a labelled training row and a labelled validation row")
         if trained and not self._best_weights:

@@ -12,7 +12,8 @@ from pathcoder.evaluate.acceptance import accuracy_of
 from pathcoder.evaluate.intervals import Estimate, columns, mean
 from pathcoder.report.table import Table
 from pathcoder.runner.folder import LOCAL, Manifest, RunFolder
-from pathcoder.runner.local_labels import MOST_REPORTS, planned_adaptations
+from pathcoder.runner.local_labels import planned_adaptations
+from pathcoder.study.plan import MOST_LOCAL
 from pathcoder.support.arrays import Bools, Floats
 
 #: The accuracy that coverage is given at, in a job that promises none.
@@ -68,7 +69,7 @@ def adaptation_tables(manifest: Manifest, adaptations: Adaptations) -> Iterator[
             "reports are the harder ones, so the rest are easier and have fewer errors to mend. The gain is over the "
             "unadapted model on those same reports. Coverage is the share that is "
             f"{percent(job.abstain.accuracy or _LEVEL)} right, in hindsight. A registry with too few patients for a "
-            f"size is left out of it, and of a large one about {MOST_REPORTS:,} reports count."
+            f"size is left out of it, and of a large one about {MOST_LOCAL:,} reports count."
         )
         keys, shown = ("task", "method", "labels"), ("accuracy", "gain", "coverage")
         yield Table("local_labels", "Local labels", note, pd.DataFrame(rows), keys, shown, "drawn", counts={"n": shown})

@@ -27,6 +27,8 @@ MEMBER = Format("member", version=4, remedy="delete it and run the job again")
 RESULT = Format("result", version=2, remedy="delete it and run `pathcoder gather`")
 RECORDS = Format("records", version=1, remedy=RESULT.remedy)
 LOCAL = Format("local labels", version=1, remedy=RESULT.remedy)
+#: The fields of a `Member`, and attributes of its file, that say which outputs it stores.
+OUTPUTS = ("has_outputs", "full_outputs")
 
 
 class Manifest(BaseModel):
@@ -97,11 +99,11 @@ class RunFolder:
         return [member for member in plan.members if not self.is_trained(member)]
 
     def is_trained(self, member: Member) -> bool:
-        """Whether its file is there, with all the outputs that the job needs."""
+        """Whether its file is there, with all the outputs and weights that the job needs."""
         path = self.member(member.name)
-        if member.full_outputs:
-            with suppress(InputError), MEMBER.open(path) as file:  # damage is for `keep_if_whole` to find
-                return bool(file.attrs.get("full_outputs", True))
+        with suppress(InputError), MEMBER.open(path) as file:  # damage is for `keep_if_whole` to find
+            lacks = any(getattr(member, kind) and not file.attrs.get(kind, True) for kind in OUTPUTS)
+            return not lacks and ("weights" in file or not member.needs_weights)
         return path.exists()
 
     @contextmanager
@@ -125,7 +127,7 @@ class RunFolder:
     def clear_leftovers(self, plan: Plan) -> None:
         """Remove what kills left half-written, and the checkpoints of finished members. No other run may be at work."""
         partial = [path for name in ("members", "checkpoints") for path in self.path.glob(f"{name}/.*.partial")]
-        finished = [self.checkpoint(member.name) for member in plan.members if self.member(member.name).exists()]
+        finished = [self.checkpoint(member.name) for member in plan.members if self.is_trained(member)]
         for path in (*partial, *finished):
             path.unlink(missing_ok=True)
 

@@ -15,22 +15,18 @@ from pathcoder.runner.folder import LOCAL, MEMBER, Manifest, RunFolder, keep_if_
 from pathcoder.runner.memberfile import head
 from pathcoder.runner.stored_reports import StoredReports, stored_answers
 from pathcoder.study.design import Design
-from pathcoder.study.plan import Result
+from pathcoder.study.plan import MOST_LOCAL, Result
 from pathcoder.support.arrays import Keys
 from pathcoder.support.hashing import derive_seed, digest
 
-#: Of a larger registry, only the reports of a sample of the patients are the feed.
-MOST_REPORTS = 20_000
 DRAWS = ("chosen", "random")
 
 
 def planned_adaptations(manifest: Manifest) -> dict[str, list[Result]]:
     """By the name of its file, the results of one method and fold."""
     job, together = manifest.job, defaultdict(list)
-    usual = ["recommended" if "recommended" in job.methods else job.methods[0]]
-    methods = usual if job.report.local_methods is None else job.report.local_methods
-    for result in manifest.plan.results if "ood" in job.scored and job.report.local_labels else ():
-        if result.method in methods:
+    for result in manifest.plan.results:
+        if result.method in job.adapted_methods:
             together[result.fold, result.method].append(result)
     sizes = sorted(set(job.report.local_labels))
     return {f"local-{digest([it.name for it in own], sizes)[:16]}": own for own in together.values()}
@@ -60,7 +56,7 @@ def gather_adaptations(folder: RunFolder, manifest: Manifest) -> None:
 
 def _feed(folder: RunFolder, design: Design, results: Sequence[Result]) -> tuple[list[CodedReport], Keys]:
     """The held-out reports that have every label, since members score no others, and their patients."""
-    rows = design.patient_sample(design.fold(results[0].fold).rows("ood"), MOST_REPORTS)
+    rows = design.patient_sample(design.fold(results[0].fold).rows("ood"), MOST_LOCAL)
     with ExitStack() as stack:
         opened = cache(lambda member: stack.enter_context(MEMBER.open(folder.member(member))))
         heads = {own.task: [head(opened(member), own.task) for member in own.members] for own in results}

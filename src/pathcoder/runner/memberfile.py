@@ -14,11 +14,11 @@ from pathcoder.corpus.store import Corpus
 from pathcoder.corpus.task_data import PREDICTED, TaskData
 from pathcoder.learners.predictor import Output, probabilities
 from pathcoder.learners.state import ModelState, hdf5_name
-from pathcoder.methods.combine import Combine, Pool, Prediction
+from pathcoder.methods.combine import Combine, Pool, Prediction, combine
 from pathcoder.runner.events import Event
 from pathcoder.runner.folder import MEMBER
 from pathcoder.study.plan import TOP, Member
-from pathcoder.support.arrays import Floats, Ints
+from pathcoder.support.arrays import Bools, Floats, Ints
 from pathcoder.support.hdf5 import STRING, read_strings
 
 #: Few enough for a block's sums to stay in the processor's cache.
@@ -79,6 +79,11 @@ def head(file: h5py.File, task: Task) -> h5py.Group:
     return file.require_group(f"heads/{hdf5_name(task)}")
 
 
+def has_weights(path: Path) -> bool:
+    with MEMBER.open(path) as file:
+        return "weights" in file
+
+
 def read_training(path: Path) -> tuple[Event, list[dict[str, Any]]]:
     """The summary and the history of a member's training."""
     with MEMBER.open(path) as file:
@@ -93,9 +98,12 @@ def pools(parts: Sequence[h5py.Group]) -> Iterator[tuple[slice, Pool]]:
         yield block, Pool(Output(scores[block], predicted[block]) for scores, predicted in members)
 
 
-def predictions(parts: Sequence[h5py.Group], way: Combine) -> Iterator[tuple[slice, Prediction]]:
-    """The same, combined."""
-    return ((block, pool.prediction(way)) for block, pool in pools(parts))
+def predictions(parts: Sequence[h5py.Group], way: Combine, kept: Bools) -> Iterator[Prediction]:
+    """The same for the `kept` rows, combined. A block with none of them is not read."""
+    members = [(part["log_probabilities"], part["predicted"]) for part in parts]
+    for block in _blocks(parts[0]):
+        if (own := kept[block]).any():
+            yield combine(way, (Output(scores[block][own], predicted[block][own]) for scores, predicted in members))
 
 
 def own_answers(part: h5py.Group) -> tuple[Ints, Floats]:

@@ -25,7 +25,7 @@ from pathcoder.nn.group import Group, in_batches
 from pathcoder.runner import memberfile
 from pathcoder.runner.checkpoint import Checkpoints
 from pathcoder.runner.events import Event
-from pathcoder.runner.folder import MEMBER, Manifest, RunFolder
+from pathcoder.runner.folder import MEMBER, OUTPUTS, Manifest, RunFolder
 from pathcoder.study.design import Design
 from pathcoder.study.plan import Member
 from pathcoder.support.arrays import Ints
@@ -43,10 +43,11 @@ class Worker:
         self._vocabulary = lru_cache(1)(self._build_vocabulary)  # an ensemble's members come one after another
 
     def train(self, member: Member, checkpoints: Checkpoints, tell: Callable[[Event], None]) -> Event:
-        """Returns a summary of the training. A member that was trained to answer alone, and has now joined an
-        ensemble, only scores its rows again."""
+        """Returns a summary of the training. A member whose file lacks outputs that the job now needs only scores its
+        rows again, if the file has its weights."""
         job, path = self._design.job, self._folder.member(member.name)
-        earlier = memberfile.read_training(path) if path.exists() and not self._folder.is_trained(member) else None
+        is_fitted = path.exists() and not self._folder.is_trained(member) and memberfile.has_weights(path)
+        earlier = memberfile.read_training(path) if is_fitted else None
         with ExitStack() as stack:
             stack.enter_context(threadpool_limits(1, "blas"))  # more would change the order of sums
             context = self._context(member, checkpoints, tell, stack)
@@ -60,8 +61,9 @@ class Worker:
                 raise PathcoderError(f"the learner {member.kind!r} lacks a task's sorted classes; tell its author")
             file = stack.enter_context(MEMBER.create(path)) if self._group.rank == 0 else None
             if file is not None:
-                file.attrs["full_outputs"] = member.full_outputs
-            self._write_outputs(file, member.name, node, data, context)
+                file.attrs.update({kind: getattr(member, kind) for kind in OUTPUTS})
+            if member.has_outputs:
+                self._write_outputs(file, member.name, node, data, context)
             summary, history = earlier or (self._summary(context, checkpoints), context.history)
             if file is not None:
                 file.attrs.update(summary, member=member.model_dump_json(), job=job.model_dump_json())
@@ -69,8 +71,9 @@ class Worker:
                 unknown = partial(context.vocabulary.unknown_rate, context.corpus, max_tokens=job.model.max_tokens)
                 for task, own in data.items():
                     memberfile.write_context(file, task, own, unknown)
-                state = kept or replace(node.predictor.state(), learner=member.kind, version=member.learner.version)
-                memberfile.write_member(file, state, context.corpus)
+                if job.keep_weights or member.needs_weights or is_fitted:
+                    state = kept or replace(node.predictor.state(), learner=member.kind, version=member.learner.version)
+                    memberfile.write_member(file, state, context.corpus)
         return summary
 
     def _context(

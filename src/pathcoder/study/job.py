@@ -77,6 +77,8 @@ class Job(LearnerTables):
     start_from: Path | None = None
     #: Whether a model screens out reports with no reportable cancer, if it passes its check.
     screen: bool = True
+    #: Whether to store the weights that the job itself will not read again. They spare training if methods are added.
+    keep_weights: bool = True
 
     read: ReadSettings = ReadSettings()
     split: SplitSettings = SplitSettings()
@@ -163,6 +165,14 @@ class Job(LearnerTables):
         if self.study == "deploy":
             return ("validation", "calibration") if self.split.calibration else ("validation",)
         return ("test",) if self.split.k else ("test", "ood")
+
+    @property
+    def adapted_methods(self) -> tuple[str, ...]:
+        """Those in the table of local labels."""
+        if "ood" not in self.scored or not self.report.local_labels:
+            return ()
+        usual = ("recommended" if "recommended" in self.methods else self.methods[0],)
+        return usual if self.report.local_methods is None else self.report.local_methods
 
     @property
     def for_children(self) -> bool:

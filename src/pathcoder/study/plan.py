@@ -23,6 +23,8 @@ from pathcoder.support.errors import printable
 SCRATCH_BYTES = 128 * 10**9
 #: How many classes of each report are stored, where the job does not need them all.
 TOP = 5
+#: Of a larger registry, only the reports of a sample of the patients are the feed that local labels are drawn from.
+MOST_LOCAL = 20_000
 #: A fine-tuning job is warned about unless its sample has this chance of certifying something.
 _LIKELY = 0.9
 _NAMED = ("histology", "subsite", "site")
@@ -56,8 +58,16 @@ class Member(_Work):
     #: Tokens read in an epoch of each stage. The farm starts with the largest.
     training_tokens: int
     predicted_reports: int
+    #: Those that decide when to stop, in an epoch of each stage.
+    validation_reports: int = 0
+    #: A training report's, on average.
+    report_tokens: float = 0
+    #: Whether the job reads its outputs. A member that only serves another is run from its weights, and stores none.
+    has_outputs: bool = True
     #: Whether the job needs its output for every class. Otherwise the likeliest few are stored.
     full_outputs: bool = False
+    #: Whether another member or a saved model needs its weights.
+    needs_weights: bool = False
     #: The temporary files that it has while it trains.
     scratch_bytes: int = 0
 
@@ -99,6 +109,8 @@ class Plan(BaseModel):
     folds: list[str]
     #: How many reports each fold leaves out altogether.
     excluded: dict[str, int] = {}
+    #: And how many it holds out.
+    held_out: dict[str, int] = {}
     #: For the childhood study, `Cohort.census`.
     census: dict[str, list[int]] = {}
     #: The job's term lists as they were read, so that a later edit of the files changes nothing.

@@ -50,6 +50,7 @@ def make_plan(job: Job, corpus: Corpus) -> Plan:
         if fold not in design.folds:
             raise InputError(f"folds: the reports have no fold {fold!r}; {suggest(fold, design.folds)}")
         plan.excluded[fold] = len(design.fold(fold).rows("excluded"))
+        plan.held_out[fold] = len(design.fold(fold).rows("ood"))
         if job.abstain.accuracy:
             ages: Ages = "children" if job.for_children else "all"
             rows = reduce(np.intersect1d, (design.data(fold, task, ages).rows("calibration") for task in job.tasks))
@@ -67,8 +68,12 @@ def make_plan(job: Job, corpus: Corpus) -> Plan:
                 if job.definition(method).combine in POOLING:
                     pooled.update(names)
         plan.screen = planner.screen(base) if job.screens else None
+        answering = {plan.screen, *(name for result in plan.results for name in result.members)}
+        read, deploys = {name for member in planner.members.values() for name in member.inputs}, job.study == "deploy"
         for name, member in planner.members.items():
-            plan.members.append(member.model_copy(update={"full_outputs": name in pooled or job.study == "deploy"}))
+            stored = {"has_outputs": name in answering, "needs_weights": name in read or deploys}
+            stored["full_outputs"] = name in pooled or (name in answering and deploys)
+            plan.members.append(member.model_copy(update=stored))
     return plan
 
 
@@ -95,6 +100,7 @@ class _Subject:
         self.common = ALGORITHM, corpus.digest, job.seed, settings, fold, task
         lengths = np.minimum(np.diff(corpus.offsets)[training], job.model.max_tokens)
         self._ranks, self._sizes = data.ranks, data.counts("train")
+        self._validation, self._most_validated = data.counts("validation"), job.train.validation_reports
         self._tokens = np.bincount(labels, lengths, len(data.classes))
         self.facts: dict[str, Any] = {
             "task": task,
@@ -103,6 +109,7 @@ class _Subject:
             "classes": len(data.classes),
             "training_reports": len(training),
             "predicted_reports": sum(len(data.rows(part)) for part in PREDICTED),
+            "report_tokens": float(lengths.mean()),
         }
 
     def tokens(self, stage: Stage) -> int:
@@ -110,6 +117,11 @@ class _Subject:
         covered = stage.covers(self._ranks) & (self._sizes > 0)
         sizes = self._sizes[covered]
         return int(self._tokens[covered] @ np.minimum(stage.cap(sizes) / sizes, 1))
+
+    def validated(self, stage: Stage) -> int:
+        """The reports that are scored after each of its epochs."""
+        reports = int(self._validation[stage.covers(self._ranks)].sum())
+        return min(reports, self._most_validated or reports)
 
 
 class _Planner:
@@ -177,6 +189,7 @@ class _Planner:
             subject = self._subject(work.spec.tasks[0], self._job.definition(method).ages)
             own: dict[str, Any] = {"index": work.index, "stages": work.stages, "inputs": work.inputs, "start": start}
             own |= {"other_tasks": work.spec.tasks[1:], "training_tokens": sum(map(subject.tokens, work.stages))}
+            own["validation_reports"] = sum(map(subject.validated, work.stages))
             member = Member(name=name, method=method, kind=learner.name, **own, **subject.facts)
             cost = member_cost(self._job, member, assumed_pace(self._job, self._design.corpus))
             self.members[name] = member.model_copy(update={"scratch_bytes": cost.scratch_bytes})

@@ -36,6 +36,8 @@ _NAME_WEIGHT = 10.0
 #: Past this many training reports, the commonest classes' habits are counted on a sample.
 _MOST_READ = 50_000
 _NAMES = "shared.names"
+#: Roughly: to set up the names, to read a token, and to score one task of a report.
+_SET_UP_SECONDS, _READ_SECONDS, _SCORE_SECONDS = 0.6, 2e-7, 1.5e-4
 
 
 class BlendPredictor(Predictor):
@@ -94,7 +96,12 @@ class BlendLearner(Learner[BlendSettings]):
         return [*identity, reader_digest(), spec.breaks_digest, spec.terms] if _reads_diagnosis(spec) else identity
 
     def cost(self, spec: MemberSpec[BlendSettings], size: Size) -> Cost:
-        return Cost(super().cost(spec, size).seconds + size.inputs * size.scored_tokens * size.predict_seconds_a_token)
+        fitted = min(size.validation_reports, MOST_VALIDATION)
+        networks = size.inputs - len(self.dependencies(spec))
+        running = networks * (fitted + size.scored_reports) * size.report_tokens * size.predict_seconds_a_token
+        read = (min(size.training_reports, _MOST_READ) + fitted + size.scored_reports) * size.report_tokens
+        scored = len(spec.tasks) * (3 * fitted + size.scored_reports)
+        return Cost(running + _SET_UP_SECONDS + read * _READ_SECONDS + scored * _SCORE_SECONDS, network_seconds=running)
 
     def fit(self, context: FitContext[BlendSettings]) -> Predictor:
         spec, rows = context.spec, context.fold.rows("validation")

@@ -10,6 +10,9 @@ from pathcoder.learners.predictor import Evidence, MemberScores, Predictor, Repo
 from pathcoder.learners.state import ModelState
 from pathcoder.support.arrays import Floats
 
+#: For a token, roughly: to choose the features, to solve for each class, and to score.
+_FIT_SECONDS, _CLASS_SECONDS, _SCORE_SECONDS = 5e-7, 3e-9, 1e-7
+
 
 class LinearPredictor(Predictor):
     def __init__(self, task: Task, linear: Linear) -> None:
@@ -39,7 +42,9 @@ class LinearLearner(Learner[LinearSettings]):
 
     def cost(self, spec: MemberSpec[LinearSettings], size: Size) -> Cost:
         """A feature has its weights, a scale and a key, and some two have a word."""
-        return super().cost(spec, size)._replace(stored_bytes=spec.settings.features * (4 * size.classes + 32))
+        fitted = min(size.training_reports, spec.settings.max_reports) * (_FIT_SECONDS + size.classes * _CLASS_SECONDS)
+        seconds = size.report_tokens * (fitted + size.scored_reports * _SCORE_SECONDS)
+        return Cost(seconds, spec.settings.features * (4 * size.classes + 32))
 
     def fit(self, context: FitContext[LinearSettings]) -> Predictor:
         spec, corpus, data = context.spec, context.corpus, context.data(context.spec.tasks[0])
