@@ -131,7 +131,7 @@ def test_a_broken_promise_is_said_first(coded):
     reports = [*(garbled(it)._replace(laboratory="A") for it in pool[400:1000]), *wrong]
     measures = [replace(it, reference=None) if it.kind == "accuracy" else it for it in measures_of(spec)]
     first = findings_of(count_feed(reports, measures, spec.reference))[0]
-    assert first.sentence == "B, all months: 0% of the accepted records with labels are right, not the promised 85%."
+    assert first.sentence == "B, all months: 0% of the accepted records with labels are right, not its target of 85%."
 
 
 def test_memory_does_not_grow_with_the_reports_or_patients(coded):

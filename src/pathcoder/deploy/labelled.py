@@ -12,6 +12,7 @@ import pandas as pd
 
 from pathcoder.corpus.labels import CODING_TASKS, Task, needed_columns, with_tasks
 from pathcoder.deploy.adapting.labels import fingerprint, read_labels
+from pathcoder.deploy.adapting.worklist import DOUBTFUL, RANDOM, how_drawn, key_of
 from pathcoder.deploy.calibration import calibrated
 from pathcoder.deploy.card import write_description
 from pathcoder.deploy.coded import CodedReport, Unit
@@ -70,8 +71,8 @@ def calibrate_files(
     with new_model_folder(output) as folder:
         spec = model.spec.model_copy(update={"abstain": abstain, "calibrated_on": "sample"})
         screen = spec.screen or Screen()
-        code = _without_taught(model, partial(model.unscreened, screen=screen if screen.applies(spec.tasks) else None))
-        coded = list(_labelled_cases("calibrate", model, code, paths, read, output))
+        code = partial(model.unscreened, screen=screen if screen.applies(spec.tasks) else None)
+        coded = list(_labelled_cases("calibrate", model, _only_random(model, code), paths, read, output))
         cancers = (((it.registry, it.patient_id or row), it.screen) for row, it in enumerate(coded) if it.reportable)
         edits = spec.edits or edits_for(spec.tasks, {}, None, map(_true_record, coded))
         spec = calibrated(
@@ -89,17 +90,26 @@ def with_labels(read: ReadSettings | None, spec: ModelSpec) -> ReadSettings:
     return with_tasks(read or ReadSettings(), tasks)
 
 
-def _without_taught(model: Model, code: _Code) -> _Code:
-    """A report that taught the model its habits would flatter it."""
+def _only_random(model: Model, code: _Code) -> _Code:
+    """Reports that `review` chose are no random sample, and those that taught the model would flatter it."""
     taught = {own for own, label in read_labels(model).items() if not label.is_random}
 
-    def code_others(reports: list[Report]) -> list[CodedReport]:
-        others = [report for report in reports if fingerprint(report) not in taught]
-        if left_out := len(reports) - len(others):
-            log.warning("%d reports are left out, since the model was adapted on them", left_out)
-        return code(others) if others else []
+    def is_chosen(report: Report) -> bool:
+        return how_drawn(report) == DOUBTFUL or bool(taught and (key_of(report) or [fingerprint(report)])[0] in taught)
 
-    return code_others if taught else code
+    def code_others(reports: list[Report]) -> list[CodedReport]:
+        others = [report for report in reports if not is_chosen(report)]
+        if left_out := len(reports) - len(others):
+            log.warning("%d reports are left out, since they were chosen for review or taught the model", left_out)
+        coded = code(others) if others else []
+        for report, own in zip(others, coded, strict=True):
+            if how_drawn(report) == RANDOM and own.is_right(model.spec.tasks) is None:
+                raise InputError(
+                    "calibrate: a worklist's audit has empty rows; give it to `pathcoder adapt`, which allows for them"
+                )
+        return coded
+
+    return code_others
 
 
 def _true_record(coded: CodedReport) -> Record:

@@ -47,7 +47,7 @@ def gather_adaptations(folder: RunFolder, manifest: Manifest) -> None:
         seed = derive_seed(job.seed, results[0].fold, "local labels")
         with LOCAL.create(folder.result(name)) as file:
             for drawn, size, labelled in _draws(feed, patients, job.tasks, job.report.local_labels, seed):
-                habits = LocalHabits.of(feed[place] for place in labelled)
+                habits = LocalHabits.of([feed[place] for place in labelled])
                 rest = np.flatnonzero(~np.isin(patients, patients[labelled]))
                 adapted = [habits.adapted(feed[place]) for place in rest]
                 for task in job.tasks:

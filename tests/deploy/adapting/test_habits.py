@@ -33,6 +33,7 @@ def test_a_laboratory_without_labels_gets_the_registrys_habit():
     everywhere = [case(name, "8550") for name in "ABC" for _ in range(8)]
     assert best(everywhere, case("D"))[0] == best(everywhere, case(None, registry=None))[0] == "8550"
     assert best([case(None, "8550", registry=None)] * 6, case("D"))[0] == "8550"
+    assert best([*HABIT, case("X", "8140", site="C187", registry=None)], case("North", registry=None))[0] == "8550"
 
 
 def test_a_code_that_the_model_never_gave_can_be_learnt():
@@ -45,6 +46,15 @@ def test_one_label_never_changes_a_code(sure):
     for labels in (slip, [*slip, case("B", "8550", sure)]):
         code, confidence = best(labels, case("A", sure=sure))
         assert (code, confidence < sure) == ("8140", True)
+
+
+def test_nor_does_one_patient_or_a_slip_beside_other_corrections():
+    twice = [case("A", "8550", 0.6, patient="first list"), case("A", "8550", 0.6, patient="second list")]
+    assert LocalHabits.of(twice).adapted(case("A", sure=0.6)).best("histology")[0] == "8550"
+    assert LocalHabits.of(twice, [7, 7]).adapted(case("A", sure=0.6)).best("histology")[0] == "8140"
+    other = case("B", "8550")
+    other = other._replace(answers={**other.answers, "histology": Answer(["8255", "8550"], [0.6, 0.3])})
+    assert best([other] * 5 + twice[:1], case("A", sure=0.6))[0] == "8140"
 
 
 def test_agreement_raises_confidence_and_no_cancer_lowers_it():

@@ -105,7 +105,7 @@ def test_a_list_as_people_save_it_teaches_the_same(model, filled, tmp_path):
         text=filled.text.str.replace(". ", ".\r\n"),
         site=filled.site.str.replace(r"C(\d\d)", r"c\1.", regex=True).replace("not reportable", "Non-Reportable"),
     )
-    saved.drop(columns=saved.filter(like="suggested")).to_csv(tmp_path / "saved.csv", sep=";", index=False)
+    saved.drop(columns=["key", *saved.filter(like="suggested")]).to_csv(tmp_path / "saved.csv", sep=";", index=False)
     first = adapt(model, filled, tmp_path)
     again = api.adapt(first.model.path, [tmp_path / "saved.csv", tmp_path / "new.csv"], tmp_path / "again")
     assert (first.new, first.repeated, again.new, again.repeated) == (120, 0, 0, 120)
@@ -123,7 +123,7 @@ def test_lists_add_up_and_a_later_label_replaces_an_earlier_one(model, filled, t
 def test_without_an_audit_the_thresholds_stay_as_an_estimate(model, filled, lists, tmp_path, caplog):
     filled.loc[filled.drawn == "random", TASKS] = ""
     done = adapt(model, filled, tmp_path)
-    assert done.no_guarantee.startswith("it has no audit, so it keeps the thresholds that it had. As an estimate")
+    assert done.no_guarantee.startswith("it has no audit. It keeps its thresholds, which as an estimate accept")
     assert done.model.spec.record == model.spec.record
     assert "**There is no guarantee**" in (card := done.model.card.read_text())
     assert "Guaranteed" not in card
@@ -150,20 +150,32 @@ def test_an_audit_may_stop_early_but_skipping_rows_costs_the_guarantee(model, fi
     assert (done.no_guarantee, done.model.spec.record.cutoffs["report"].cases) == ("", 60)
     done = adapt(model, skipping, tmp_path, "skipping")
     assert done.no_guarantee.startswith("40 rows of its audit were skipped")
+    assert done.model.spec.record == model.spec.record
     assert adapt(done.model, filled, tmp_path, "mended").no_guarantee == ""
+    with pytest.raises(api.InputError, match="audit has empty rows"):
+        api.calibrate(model.path, tmp_path / "skipping.csv", tmp_path / "other")
+    assert adapt(model, filled.drop([50, 60]), tmp_path).no_guarantee.startswith("2 rows of its audit")
+    filled.assign(site=filled.site.mask(filled.index == 119, "ask")).to_csv(tmp_path / "bad.csv", index=False)
+    with pytest.raises(api.InputError, match="cannot do without its bad rows"):
+        api.adapt(model.path, tmp_path / "bad.csv", tmp_path / "other", settings=api.ReadSettings(skip_bad=True))
+
+
+def test_a_report_counts_once_with_a_note_in_its_text_or_in_a_renamed_file(model, filled, tmp_path):
+    first = adapt(model, filled.assign(text=filled.text + " [see addendum]"), tmp_path, "noted")
+    assert adapt(first.model, filled, tmp_path).repeated == 120
+    first = adapt(model, bare := FEED[["text", *TASKS]][:10], tmp_path, "one")
+    assert adapt(first.model, bare[::-1], tmp_path, "two").repeated == 10
 
 
 def test_the_next_list_has_other_reports_and_never_replaces_a_filled_one(model, filled, lists, tmp_path):
     new, path = adapt(model, filled, tmp_path).model, tmp_path / "next.csv"
-    for _ in range(2):
-        assert api.review(new.path, lists / "feed.csv", path, size=30, audit=30) == api.Reviewed(300, 30, 30)
+    path.write_text("a registrar's work")
+    assert api.review(new.path, lists / "feed.csv", path, size=30, audit=30) == api.Reviewed(300, 30, 30)
+    assert (tmp_path / "next.1.csv").read_text() == "a registrar's work"
     table = read_table(path)
     assert set(table[:30].report_id).isdisjoint(filled.report_id)
     assert set(table.report_id).isdisjoint(filled[40:].report_id)
     assert set(table[:30].query("laboratory == 'North' and suggested_site == 'C220'").suggested_histology) == {"8174"}
-    table.assign(site=["C509", *[""] * 59]).to_csv(path, index=False)
-    with pytest.raises(api.InputError, match="is there already"):
-        api.review(new.path, lists / "feed.csv", path, size=30)
 
 
 def test_any_text_stays_text_and_comes_back_whole(model, tmp_path):

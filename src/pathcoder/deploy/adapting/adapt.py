@@ -1,17 +1,17 @@
 """The `adapt` step: from filled worklists, or any labelled reports, to a model with the local habits."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pathcoder.corpus.labels import CODING_TASKS, needed_columns
+from pathcoder.corpus.labels import CODING_TASKS, Task, needed_columns
 from pathcoder.deploy.adapting.habits import NO_CODE, Habit
 from pathcoder.deploy.adapting.labels import LocalLabel, fingerprint, patient_key, read_labels, write_labels
 from pathcoder.deploy.adapting.learning import learnt
 from pathcoder.deploy.adapting.record import Gain
-from pathcoder.deploy.adapting.worklist import DRAWN, LIST, RANDOM, whole_text
+from pathcoder.deploy.adapting.worklist import RANDOM, how_drawn, key_of, whole_text
 from pathcoder.deploy.card import write_description
 from pathcoder.deploy.coded import CodedReport
 from pathcoder.deploy.labelled import with_labels
@@ -20,9 +20,8 @@ from pathcoder.deploy.saved import ModelSpec, new_model_folder
 from pathcoder.deploy.screen import NOT_REPORTABLE
 from pathcoder.evaluate.abstention import AbstainSettings
 from pathcoder.ingest.cells import ReadSettings
-from pathcoder.ingest.headers import header_key
 from pathcoder.ingest.reading import reading
-from pathcoder.support.errors import InputError
+from pathcoder.support.errors import InputError, suggest
 
 log = logging.getLogger(__name__)
 
@@ -70,36 +69,53 @@ def adapt_files(
 
 
 def _read(model: Model, paths: Sequence[Path], output: Path, read: ReadSettings | None) -> list[LocalLabel]:
-    """The filled rows, and the random ones that were skipped: the empty ones before a list's last filled one."""
+    """The filled rows and the skipped random ones, in order."""
     labels: list[LocalLabel] = []
-    audits: dict[str, list[LocalLabel]] = defaultdict(list)
     firsts: dict[int, int] = {}
-    strange: Counter[str] = Counter()
     with reading(paths, with_labels(read, spec := model.spec), title="adapt", output=output) as reports:
-        for chunk in chunks(replace(report, text=whole_text(report)) for report in reports):
+        for chunk in chunks(replace(report, text=whole_text(report)) for report in reports if report.text.strip()):
             for report, coded in zip(chunk, model.screened(chunk), strict=True):
-                further = {header_key(name): cell for name, cell in report.extra.items()}
-                is_random = further.get(DRAWN, "").casefold() == RANDOM
                 first = firsts.setdefault(patient_key(report), fingerprint(report))
-                label = LocalLabel.of(report, _known_classes(spec, coded, strange), is_random, first, spec.edits)
-                if is_random:
-                    audits[further.get(LIST, "")].append(label)
-                elif label.is_filled:
+                is_random = how_drawn(report) == RANDOM
+                label = LocalLabel.of(report, _with_known_classes(spec, coded), is_random, first, spec.edits)
+                if key := key_of(report):
+                    audits = {key.worklist: key.number} if is_random and key.number else {}
+                    label = label._replace(fingerprint=key.fingerprint, audits=audits)
+                if is_random or label.is_filled:
                     labels.append(label)
-    for task, count in strange.items():
-        log.warning("%s: %d labels are no class of the model's, and only count against its answer", task, count)
-    for audit in audits.values():
-        last = max((it.fingerprint for it in audit if it.is_filled), default=-1)
-        labels += [it for it in audit if it.fingerprint <= last]
+        if reports.rejects.count and any(it.is_random for it in labels):
+            raise InputError(f"{paths[0]}: an audit cannot do without its bad rows; correct their cells, or empty them")
+    for task, count in Counter(task for it in labels for task, own in it.coded.truth.items() if own == NO_CODE).items():
+        choices = suggest("", spec.tasks[task].classes)
+        log.warning("%s: %d labels are no class of the model's, and only count against it. %s", task, count, choices)
     if lost := sum(it.coded.screen == NOT_REPORTABLE and bool(it.coded.truth) for it in labels):
         log.warning("%d reports with codes are not reportable by the screen, which adapting does not change", lost)
-    return labels
+    return _reached(labels)
 
 
-def _known_classes(spec: ModelSpec, coded: CodedReport, strange: Counter[str]) -> CodedReport:
+def _reached(labels: list[LocalLabel]) -> list[LocalLabel]:
+    """An audit ends at its last filled row. Without keys, every empty row of one that was begun counts as skipped."""
+    ends = dict(sorted(place for it in labels if it.is_filled for place in it.audits.items()))
+    is_begun = any(it.is_random and it.is_filled for it in labels)
+
+    def is_skipped(label: LocalLabel) -> bool:
+        return is_begun and all(number < ends.get(name, 0) for name, number in label.audits.items())
+
+    return [it for it in labels if it.is_filled or is_skipped(it)]
+
+
+def _with_known_classes(spec: ModelSpec, coded: CodedReport) -> CodedReport:
     """A code has been parsed, but any other cell may hold a note, which must not get into the model."""
-    if coded.reportable is False:
-        return coded._replace(truth={})
-    unknown = [t for t, label in coded.truth.items() if t not in CODING_TASKS and label not in spec.tasks[t].classes]
-    strange.update(unknown)
-    return coded._replace(truth={**coded.truth, **dict.fromkeys(unknown, NO_CODE)})
+
+    def bare(label: str) -> str:
+        """Without what a spreadsheet adds or drops."""
+        return label.removeprefix("'").lstrip("0")
+
+    def known(task: Task, label: str) -> str:
+        if task in CODING_TASKS or label in (classes := spec.tasks[task].classes):
+            return label
+        alike = [own for own in classes if bare(own) == bare(label)]
+        return alike[0] if len(alike) == 1 else NO_CODE
+
+    labels = {} if coded.reportable is False else coded.truth
+    return coded._replace(truth={task: known(task, label) for task, label in labels.items()})

@@ -17,32 +17,28 @@ log = logging.getLogger(__name__)
 _SKIPPED = "(skipped)"
 
 
-def certified(spec: ModelSpec, audit: Sequence[CodedReport], taught: Sequence[CodedReport]) -> ModelSpec:
+def certified(spec: ModelSpec, audit: Sequence[CodedReport], taught: Sequence[CodedReport], deleted: int) -> ModelSpec:
     """`spec` has the new habits. Each report was adapted by habits that its patient had no part in.
 
-    An audit draws single reports, so it never guarantees the answers for tumours.
+    `deleted` counts the rows that are missing from within audits. An audit draws single reports, so it never
+    guarantees the answers for tumours.
     """
     plain, abstain = spec.model_copy(update={"adaptation": None}), spec.abstain
     filled = [it for it in audit if it.is_right(spec.tasks) is not None]
     patients, skipped = len({it.patient_id for it in filled}), len(audit) - len(filled)
     fewest = fewest_cases(abstain.accuracy or 0.97, abstain.confidence)
-    if patients < fewest:
-        why = f"its audit has {patients:,} patients, and it takes {fewest:,}" if patients else "it has no audit"
-        return _estimated(spec, f"{why}, so it keeps the thresholds that it had", filled or taught)
-
-    def by(sample: Sequence[CodedReport]) -> ModelSpec:
-        found = {"adaptation": spec.adaptation, "calibrated_on": "audit"}
-        return calibrated(plain, sample).model_copy(update=found)
-
     # Those who skip rows skip the hard ones, so only the worst case is sure.
     wrong = dict.fromkeys(spec.tasks, _SKIPPED)
     worst = [it if it.reportable is False else it._replace(truth={**wrong, **it.truth}) for it in audit]
-    if skipped and not _certifies(plain, worst):
-        why = f"{skipped:,} rows of its audit were skipped, so the rest are not random; fill them in, and adapt again"
-        return _estimated(by(filled), why, filled)
+    if deleted or (skipped and not _certifies(plain, worst)):
+        why = f"{skipped + deleted:,} rows of its audit were skipped or deleted; fill them in, and adapt again"
+        return _estimated(spec, why, filled)
+    if patients < fewest:
+        why = f"its audit has {patients:,} patients, and it takes {fewest:,}" if patients else "it has no audit"
+        return _estimated(spec, why, filled or taught)
     if skipped:
         log.warning("%d rows of the audit were skipped, and count as wrong until they are filled in", skipped)
-    return by(worst)
+    return calibrated(plain, worst).model_copy(update={"adaptation": spec.adaptation, "calibrated_on": "audit"})
 
 
 def _certifies(spec: ModelSpec, audit: Sequence[CodedReport]) -> bool:
@@ -63,4 +59,6 @@ def _estimated(spec: ModelSpec, why: str, labelled: Sequence[CodedReport]) -> Mo
                 f"{seen.accepted:,} of {seen.reports:,} labelled records, of which {accuracy.value:.1%} "
                 f"[{low:.1%}, {high:.1%}] are right"
             )
-    return spec.model_copy(update={"no_guarantee": f"{why}. As an estimate, it would accept {estimate}"})
+    return spec.model_copy(
+        update={"no_guarantee": f"{why}. It keeps its thresholds, which as an estimate accept {estimate}"}
+    )

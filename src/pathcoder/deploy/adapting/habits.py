@@ -9,6 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import count
 from math import prod
 from typing import NamedTuple, Self
 
@@ -60,15 +61,19 @@ class OrganHabits(BaseModel):
 
     #: By scope and code.
     factors: dict[str, dict[str, float]]
-    #: How many patients' answers were corrected to each code, by laboratory.
-    corrections: dict[str, dict[str, int]]
+    #: By the code that an answer was corrected to, that answer (or "" for any) and the laboratory: how many patients.
+    corrections: dict[str, dict[str, dict[str, int]]]
 
     @classmethod
     def of(cls, rows: Sequence["_Labelled"]) -> Self:
-        corrections: dict[str, Counter[str]] = defaultdict(Counter)
-        for row in rows:
-            if row.label != row.place.first:
-                corrections[row.label][row.place.laboratory] += 1
+        corrections: dict[str, dict[str, dict[str, int]]] = {}
+        corrected = [row for row in rows if row.label != row.place.first]
+        each = {
+            (it.label, first, it.patient): it.place.laboratory for it in corrected for first in (it.place.first, "")
+        }
+        for (label, first, _), laboratory in each.items():
+            counts = corrections.setdefault(label, {}).setdefault(first, {})
+            counts[laboratory] = counts.get(laboratory, 0) + 1
         starts = [_start(row.answer, corrections) for row in rows]
         columns = {code: column for column, code in enumerate(sorted(set().union(*starts)))}
         shares, labels = np.zeros((len(rows), len(columns))), np.array([columns[row.label] for row in rows])
@@ -90,7 +95,7 @@ class OrganHabits(BaseModel):
             for (names, _), table in zip(scopes, factors, strict=True)
             for name, own in zip(names.tolist(), table.round(6).tolist(), strict=True)
         }
-        return cls(factors=stored, corrections={code: dict(own) for code, own in corrections.items()})
+        return cls(factors=stored, corrections=corrections)
 
     def adapted(self, answer: Answer, place: Place) -> Answer:
         """A laboratory with no label here takes those that named no laboratory for its own."""
@@ -102,15 +107,15 @@ class OrganHabits(BaseModel):
         total = sum(odds.values())
         del odds[NO_CODE]
         ranked = sorted(odds, key=lambda code: -odds[code])
-        first = next(code for code in ranked if code == place.first or self._is_attested(code, place.laboratory))
+        first = next(code for code in ranked if code == place.first or self._is_attested(code, place))
         codes = [first, *(code for code in ranked if code != first)][:MOST_CODES]
         return Answer(codes, [odds[code] / total for code in codes], answer.phrases if first == place.first else ())
 
-    def _is_attested(self, code: str, laboratory: str) -> bool:
-        """By this laboratory's corrections alone, or by the others' alone."""
-        counts = self.corrections.get(code, {})
-        own = counts.get(laboratory, 0)
-        return max(own, sum(counts.values()) - own) >= _FEWEST
+    def _is_attested(self, code: str, place: Place) -> bool:
+        """By this laboratory's corrections alone, or by the others' corrections of this very answer."""
+        corrections = self.corrections.get(code, {})
+        others = sum(count for own, count in corrections.get(place.first, {}).items() if own != place.laboratory)
+        return max(corrections.get("", {}).get(place.laboratory, 0), others) >= _FEWEST
 
 
 class Habit(NamedTuple):
@@ -144,11 +149,16 @@ class LocalHabits(BaseModel):
     registries: dict[str, dict[Task, dict[str, OrganHabits]]] = {}
 
     @classmethod
-    def of(cls, labelled: Iterable[CodedReport]) -> Self:
-        """From the model's own answers to reports whose truth is known."""
+    def of(cls, labelled: Sequence[CodedReport], patients: Iterable[int] | None = None) -> Self:
+        """From the model's own answers to reports whose truth is known. Labels that name no registry serve every one.
+
+        `patients` are equal wherever two reports could be one patient's. By default none are.
+        """
         rows: dict[tuple[str, Task, str], list[_Labelled]] = defaultdict(list)
-        for row in _labelled(labelled):
-            rows[row.place.registry, row.task, row.place.organ].append(row)
+        named = sorted({"", *(_key(coded.registry) for coded in labelled)})
+        for row in _labelled(labelled, patients):
+            for registry in [row.place.registry] if row.place.registry else named:
+                rows[registry, row.task, row.place.organ].append(row)
         habits = cls()
         for (registry, task, organ), own in rows.items():
             habits.registries.setdefault(registry, {}).setdefault(task, {})[organ] = OrganHabits.of(own)
@@ -162,9 +172,9 @@ class LocalHabits(BaseModel):
         return coded._replace(answers=answers)
 
     def _of_registry(self, registry: str) -> dict[Task, dict[str, OrganHabits]]:
-        """Labels that named no registry serve any, and a report that names none is of the only one."""
-        if not registry and len(self.registries) == 1:
-            return next(iter(self.registries.values()))
+        """A report that names none is of the only one."""
+        if not registry and len(named := self.registries.keys() - {""}) == 1:
+            [registry] = named
         return self.registries.get(registry) or self.registries.get("", {})
 
 
@@ -190,18 +200,19 @@ class _Labelled(NamedTuple):
     place: Place
     answer: Answer
     label: str
+    patient: int
 
 
-def _labelled(reports: Iterable[CodedReport]) -> Iterator[_Labelled]:
+def _labelled(reports: Iterable[CodedReport], patients: Iterable[int] | None = None) -> Iterator[_Labelled]:
     """A patient's reports carry the same label, which counts once in a place."""
     counted = set()
-    for number, coded in enumerate(reports):
+    for number, (coded, patient) in enumerate(zip(reports, patients or count(), strict=False)):
         for task, answer in coded.answers.items():
             if label := NO_CODE if coded.reportable is False else coded.truth.get(task):
                 place = Place.of(coded, task)
                 if (key := (coded.patient_id or number, task, place, label)) not in counted:
                     counted.add(key)
-                    yield _Labelled(coded, task, place, answer, label)
+                    yield _Labelled(coded, task, place, answer, label, patient)
 
 
 def _scopes(place: Place) -> tuple[str, ...]:

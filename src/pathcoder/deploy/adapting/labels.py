@@ -2,7 +2,8 @@
 
 import gzip
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -22,8 +23,9 @@ _LETTERS = 10_000
 
 
 def fingerprint(report: Report) -> int:
-    """The same after a trip through a spreadsheet. It cannot be made without the report's text."""
-    return derive_seed(name_key(report.patient_id or report.report_id), name_key(report.text)[:_LETTERS])
+    """The same after a trip through a spreadsheet, or in a renamed file, whose rows get other ids if they have none."""
+    own = report.patient_id or ("" if re.search(r":\d+$", report.report_id) else report.report_id)
+    return derive_seed(name_key(own), name_key(report.text)[:_LETTERS])
 
 
 def patient_key(report: Report) -> int:
@@ -41,6 +43,8 @@ class LocalLabel(NamedTuple):
     is_random: bool
     #: The model's own answers after the screen, and the truth. Its `patient_id` only links reports that came together.
     coded: CodedReport
+    #: For each audit that it was in, the worklist's name and its number there.
+    audits: Mapping[str, int] = {}
 
     @classmethod
     def of(cls, report: Report, coded: CodedReport, is_random: bool, first: int, edits: Edits | None) -> Self:
@@ -62,7 +66,9 @@ class LocalLabel(NamedTuple):
         if (coded := self.coded).reportable is not False:
             reportable = old.coded.reportable if coded.reportable is None else True
             coded = coded._replace(truth={**old.coded.truth, **coded.truth}, reportable=reportable)
-        return self._replace(coded=coded, is_random=old.is_random or self.is_random)
+        return self._replace(
+            coded=coded, is_random=old.is_random or self.is_random, audits={**old.audits, **self.audits}
+        )
 
 
 def read_labels(model: SavedModel) -> dict[int, LocalLabel]:
@@ -73,8 +79,8 @@ def read_labels(model: SavedModel) -> dict[int, LocalLabel]:
     if not path.is_file() or file_digest(path) != adaptation.labels_sha256:
         raise InputError(f"{path}: is missing or damaged; copy it again, or give all the lists to the first model")
     with gzip.open(path, "rt", encoding="utf-8") as lines:
-        rows = map(json.loads, lines)
-        return {own: LocalLabel(own, group, drawn, CodedReport.from_json(coded)) for own, group, drawn, coded in rows}
+        rows = (LocalLabel(*json.loads(line)) for line in lines)
+        return {row.fingerprint: row._replace(coded=CodedReport.from_json(row.coded)) for row in rows}
 
 
 def write_labels(folder: Path, labels: Iterable[LocalLabel]) -> str:

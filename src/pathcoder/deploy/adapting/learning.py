@@ -1,6 +1,6 @@
 """From all the local labels to habits, their gain and new thresholds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from pathcoder.deploy.adapting.certifying import certified
 from pathcoder.deploy.adapting.habits import LocalHabits, repeated_corrections
@@ -19,16 +19,24 @@ Pairs = list[tuple[CodedReport, CodedReport]]
 
 def learnt(spec: ModelSpec, labels: Sequence[LocalLabel], labels_sha256: str) -> tuple[Adaptation, ModelSpec]:
     teaching, (taught, audit) = [it.coded for it in labels if not it.is_random], _left_out(labels)
+    places = {place for it in labels for place in it.audits.items()}
+    deleted = sum(dict(sorted(places)).values()) - len(places)
     adaptation = Adaptation(
-        habits=LocalHabits.of(teaching),
+        habits=_habits(labels),
         taught=len(teaching),
         audited=sum(it.is_random and it.is_filled for it in labels),
         learnt=repeated_corrections(teaching),
         gains=[*_gains(spec, audit, True), *_gains(spec, taught, False)],
         labels_sha256=labels_sha256,
     )
-    samples = ([adapted for _, adapted in pairs] for pairs in (audit, taught))
-    return adaptation, certified(spec.model_copy(update={"adaptation": adaptation}), *samples)
+    random, others = ([adapted for _, adapted in pairs] for pairs in (audit, taught))
+    return adaptation, certified(spec.model_copy(update={"adaptation": adaptation}), random, others, deleted)
+
+
+def _habits(labels: Iterable[LocalLabel]) -> LocalHabits:
+    """Only reports of different groups are sure to be of different patients."""
+    teaching = [it for it in labels if not it.is_random]
+    return LocalHabits.of([it.coded for it in teaching], [it.group for it in teaching])
 
 
 def _left_out(labels: Sequence[LocalLabel]) -> tuple[Pairs, Pairs]:
@@ -37,7 +45,7 @@ def _left_out(labels: Sequence[LocalLabel]) -> tuple[Pairs, Pairs]:
     folds = min(max(_REFITTED // len(labels), _FEWEST_FOLDS), GROUPS)
     for fold in range(folds):
         if own := [it for it in labels if it.group % folds == fold]:
-            habits = LocalHabits.of(it.coded for it in labels if it.group % folds != fold and not it.is_random)
+            habits = _habits(it for it in labels if it.group % folds != fold)
             for label in own:
                 pairs[label.is_random].append((label.coded, habits.adapted(label.coded)))
     return pairs

@@ -3,26 +3,22 @@
 import logging
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 
-from pathcoder.corpus.chunk import Chunk
-from pathcoder.corpus.labels import SCREEN, task_labels
 from pathcoder.deploy.adapting.choosing import Candidates
 from pathcoder.deploy.adapting.labels import LocalLabel, fingerprint, patient_key, read_labels
-from pathcoder.deploy.adapting.worklist import LIST, Item, write_worklist
+from pathcoder.deploy.adapting.worklist import Item, write_worklist
 from pathcoder.deploy.explaining import describe_outlook
-from pathcoder.deploy.labelled import with_labels
 from pathcoder.deploy.model import Model, chunks
 from pathcoder.ingest.cells import ReadSettings
-from pathcoder.ingest.reading import read_reports, reading
+from pathcoder.ingest.reading import reading
 from pathcoder.ingest.report import Report
 from pathcoder.support.arrays import Bools
 from pathcoder.support.errors import InputError
-from pathcoder.support.hashing import digest
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +40,6 @@ def review_files(
         raise InputError(f"--size {size} and --audit {audit}: give numbers from 0 up, and not 0 for both")
     if not output.name.lower().endswith((".xlsx", ".csv")):
         raise InputError(f"{output}: a worklist is a workbook or a CSV file; end its name in .xlsx or .csv")
-    if output.is_file() and output.stat().st_size and not _is_unused(model, output):
-        raise InputError(f"{output}: is there already, and is no empty worklist; move it, or choose another name")
     model.require_outside(output)
     with reading(paths, read, title="review", output=output, uncoded=True) as reports:
         total, doubtful, random = _draw(model, read_labels(model), filter(_has_text, reports), size, audit)
@@ -58,18 +52,18 @@ def review_files(
         raise InputError(f"{paths[0]}: changed while it was being read; try again")
     chosen = [found[place] for place in doubtful]
     items = [*map(Item, chosen, model.cases(chosen, phrases=True)), *(Item(found[place], None) for place in random)]
-    write_worklist(output, items, model.spec.tasks, f"list-{digest([fingerprint(it.report) for it in items])[:6]}")
+    _keep_aside(output)
+    write_worklist(output, items, model.spec.tasks)
     log.warning("%s holds report text and ids. Only you can read it; guard any copy as you do the reports", output)
     return Reviewed(total, len(doubtful), len(random))
 
 
-def _is_unused(model: Model, path: Path) -> bool:
-    """A registrar's work must not be written over."""
-    with suppress(InputError):
-        rows = Chunk(list(read_reports([path], with_labels(None, model.spec))), model.spec.tokenizer)
-        labels = (task_labels(rows, task).at(np.arange(len(rows.offsets) - 1)) for task in (*model.spec.tasks, SCREEN))
-        return LIST in rows.column_names and not any(map(any, labels))
-    return False
+def _keep_aside(path: Path) -> None:
+    """It may hold a registrar's work."""
+    if path.is_file():
+        names = (path.with_stem(f"{path.stem}.{number}") for number in count(1))
+        path.rename(aside := next(name for name in names if not name.exists()))
+        log.warning("%s was there already, and is now %s", path, aside)
 
 
 def _has_text(report: Report) -> bool:

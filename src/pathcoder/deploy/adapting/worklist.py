@@ -3,22 +3,24 @@
 import csv
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import count
 from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pathcoder.codes.knowledge import code_name
 from pathcoder.corpus.labels import CODING_TASKS, Task
+from pathcoder.deploy.adapting.labels import fingerprint
 from pathcoder.deploy.coded import CodedReport
 from pathcoder.deploy.output.rows import xml_characters
 from pathcoder.ingest.headers import header_key
 from pathcoder.ingest.report import Report
 from pathcoder.support.escape import spreadsheet_text
 from pathcoder.support.files import atomic, atomic_text
+from pathcoder.support.hashing import digest
 
 DRAWN, DOUBTFUL, RANDOM = "drawn", "doubtful", "random"
-#: The column that tells one list's rows from another's, once they are pasted together.
-LIST = "worklist"
+KEY = "key"
 #: A cell of a workbook holds little more than this. The rest of a text goes in `text_2`, `text_3` and so on.
 _LONGEST_CELL = 32_000
 _OTHERS, _LEAST_SHARE = 3, 0.02
@@ -36,17 +38,45 @@ class Item(NamedTuple):
     suggested: CodedReport | None
 
 
+class Key(NamedTuple):
+    """It tells a row's report even if its text was edited, and its place in the audit even if the rows were sorted."""
+
+    fingerprint: int
+    worklist: str
+    #: From 1, and 0 for a doubtful report.
+    number: int
+
+    def __str__(self) -> str:
+        return f"k{self.fingerprint:016x}-{self.worklist}-{self.number}"
+
+
+def key_of(report: Report) -> Key | None:
+    """This and the next two are of a row that is read back."""
+    match = re.fullmatch(r"k([0-9a-f]{16})-(\w{6})-(\d{1,9})", _further(report).get(KEY, "").casefold())
+    return Key(int(match[1], 16), match[2], int(match[3])) if match else None
+
+
+def how_drawn(report: Report) -> str:
+    return _further(report).get(DRAWN, "").casefold()
+
+
+def _further(report: Report) -> dict[str, str]:
+    return {header_key(name): cell for name, cell in report.extra.items()}
+
+
 def whole_text(report: Report) -> str:
-    """Of a row of a workbook that is read back."""
-    further = {header_key(name): cell for name, cell in report.extra.items()}
+    further = _further(report)
     rest = (further.get(f"text{number}", "") for number in range(2, len(further) + 2))
     return " ".join(filter(None, [report.text, *rest]))
 
 
-def write_worklist(path: Path, items: Sequence[Item], tasks: Collection[Task], name: str) -> None:
+def write_worklist(path: Path, items: Sequence[Item], tasks: Collection[Task]) -> None:
     """Like every file of ours, it is for its owner alone."""
     to_fill = {"site" if task == "subsite" else task: task for task in sorted(tasks, key=_place)}
-    rows = [_row(item, to_fill, name) for item in items]
+    prints, numbers = [fingerprint(item.report) for item in items], count(1)
+    name = digest(prints)[:6]
+    keys = (Key(own, name, 0 if item.suggested else next(numbers)) for own, item in zip(prints, items, strict=True))
+    rows = [_row(item, to_fill, key) for item, key in zip(items, keys, strict=True)]
     if path.suffix.lower() == ".xlsx":
         _write_workbook(path, rows, to_fill)
         return
@@ -60,7 +90,7 @@ def _place(task: Task) -> int:
     return {"site": 0, "subsite": 1, "histology": 2}.get(task, 3)
 
 
-def _row(item: Item, to_fill: dict[str, Task], name: str) -> dict[str, str]:
+def _row(item: Item, to_fill: dict[str, Task], key: Key) -> dict[str, str]:
     report, coded = item
     row: dict[str, object] = {field: getattr(report, field) for field in ("report_id", "patient_id", "registry")}
     row |= {"laboratory": report.laboratory, DRAWN: DOUBTFUL if coded else RANDOM, "text": report.text}
@@ -73,7 +103,7 @@ def _row(item: Item, to_fill: dict[str, Task], name: str) -> dict[str, str]:
         row[column] = None
         details[f"suggested_{column}_phrases"] = answer and " | ".join(answer.phrases)
         details[f"suggested_{column}_others"] = coded and " | ".join(_others(coded, task))
-    further = {"age": report.age, "sex": report.sex, LIST: name}
+    further = {"age": report.age, "sex": report.sex, KEY: key}
     row |= details | {column: cell for column, cell in further.items() if column not in row}
     return {column: "" if cell is None else str(cell) for column, cell in row.items()}
 
@@ -128,4 +158,4 @@ def _text_cells(text: str) -> dict[str, str]:
 def _width(name: str) -> int:
     if name.startswith("text"):
         return _TEXT_WIDTH
-    return {"name": 22, "phrases": 40, "others": 40}.get(name.rpartition("_")[2], 12)
+    return {"name": 22, "phrases": 40, "others": 40, KEY: 30}.get(name.rpartition("_")[2], 12)

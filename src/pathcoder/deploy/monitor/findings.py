@@ -104,7 +104,7 @@ def _unlike_reference(feed: FeedCounts, counts: Counts, chance: float) -> Iterat
             is_promise or matters(right, expected)
         ):
             now, then = percents(right, expected)
-            words = f"{measure.words.replace('{}', now)}, not {f'the promised {then}' if is_promise else then}"
+            words = f"{measure.words.replace('{}', now)}, not {f'its target of {then}' if is_promise else then}"
             yield Difference(measure.name, measure.kind, right, expected, words)
     if max((codes.total() for codes in counts.codes.values()), default=0) >= _FEWEST * effect:
         yield from (Difference("", "", math.nan, math.nan, words) for words in counts.watch.differences(effect))

@@ -81,6 +81,8 @@ def _of_feed(feed: FeedCounts, read: Feed) -> Iterator[str]:
 def _of_model(spec: ModelSpec) -> Iterator[str]:
     if spec.origin.synthetic:
         yield "The model learnt from synthetic reports, and is of no use on real ones."
+    if spec.no_guarantee:
+        yield f"The model has no guarantee: {spec.no_guarantee}."
     if not spec.screens:
         yield "The model has no screen, so no report is screened out."
     if not spec.record:
