@@ -67,9 +67,11 @@ class OrganHabits(BaseModel):
     @classmethod
     def of(cls, rows: Sequence["_Labelled"]) -> Self:
         corrections: dict[str, dict[str, dict[str, int]]] = {}
-        corrected = [row for row in rows if row.label != row.place.first]
         each = {
-            (it.label, first, it.patient): it.place.laboratory for it in corrected for first in (it.place.first, "")
+            (row.label, first, row.patient): row.place.laboratory
+            for row in rows
+            if row.label != row.place.first
+            for first in (row.place.first, "")
         }
         for (label, first, _), laboratory in each.items():
             counts = corrections.setdefault(label, {}).setdefault(first, {})
