@@ -154,7 +154,7 @@ class _Findings:
     def in_statement(self, tokens: Bools) -> Ints:
         """How many of `tokens` its statement has, up to 100."""
         counts = np.bincount(self.statement.compress(tokens), minlength=self._statements)
-        return np.asarray(np.minimum(counts, 100), np.int8).take(self.statement)
+        return np.asarray(np.minimum(counts, 100).astype(np.int8).take(self.statement))
 
     def in_report(self, tokens: Bools) -> Bools:
         return self.spread(self.count(tokens) > 0)

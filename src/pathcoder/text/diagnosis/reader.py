@@ -41,7 +41,7 @@ class DiagnosisReader:
     def read(self, reports: Tokenized, rows: Ints) -> dict[str, Stated]:
         """By task. A report's result does not depend on the others."""
         parts = zip(*(self._read(reports, rows[block]) for block in blocks(max(len(rows), 1))), strict=True)
-        said = (Said(*map(np.concatenate, zip(*own, strict=True))) if own[1:] else own[0] for own in parts)
+        said = (Said(*map(np.concatenate, zip(*own, strict=True))) for own in parts)
         lengths = reports.offsets[rows + 1] - reports.offsets[rows]
         return {
             task: Stated(self.codes[task], *own, lengths, self._narrows[task])
