@@ -9,11 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from pathcoder.cluster.doctor.examine import Diagnosis, examine
-from pathcoder.cluster.placement import place
 from pathcoder.cluster.schedulers.queue import QueuedJob, cancel_chain, queue_status
 from pathcoder.cluster.schedulers.scheduler import Step
 from pathcoder.cluster.schedulers.sitefile import load_site
-from pathcoder.cluster.world import join_world
 from pathcoder.codes.iccc import Recoded, recode
 from pathcoder.corpus.prepare import PreparedCorpus, Summary, prepare_corpus
 from pathcoder.corpus.store import Corpus
@@ -23,7 +21,7 @@ from pathcoder.deploy.coded import Unit
 from pathcoder.deploy.labelled import calibrate_files, evaluate_files
 from pathcoder.deploy.model import Model
 from pathcoder.deploy.monitor.step import survey_files
-from pathcoder.deploy.predict import Predicted, predict_files
+from pathcoder.deploy.predict import Predicted, predict_paths
 from pathcoder.deploy.serve.server import serve_model
 from pathcoder.deploy.serve.settings import ServeSettings
 from pathcoder.evaluate.abstention import AbstainSettings
@@ -269,11 +267,8 @@ def predict(
 
     Under an MPI launcher all ranks call this, and only rank 0 gets the counts. For reports in memory, use `Model.code`.
     """
-    with join_world() as world:
-        placement = place(world)
-        loaded = world.together(lambda: Model(model, threads, placement))
-        layout = world.together(lambda: loaded.layout(top, phrases, by, accuracy))
-        return predict_files(world, loaded, _paths(files), Path(output), layout, settings)
+    layout = {"top": top, "phrases": phrases, "by": by, "accuracy": accuracy}
+    return predict_paths(Path(model), _paths(files), Path(output), settings, threads, **layout)
 
 
 def evaluate(

@@ -1,5 +1,7 @@
 """The `pathcoder` program: its commands, its log and its exit status."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -52,6 +54,9 @@ def main() -> None:
     log.setLevel(logging.INFO)
     # We run our own threads. A BLAS would otherwise start one for each core of the node, in every rank.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Looking for cycles among the libraries' objects, as they load and again at the end, is a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="pathcoder")
     except PathcoderError as error:

@@ -30,10 +30,11 @@ def predict(
     threads: Threads = None,
 ) -> None:
     """Code reports with a saved model, alone or under an MPI launcher."""
-    from pathcoder import api
+    from pathcoder.deploy.predict import predict_paths
 
-    options: dict[str, Any] = {"top": top, "phrases": phrases, "by": by, "threads": threads, "accuracy": accuracy}
-    if done := api.predict(model, files, output, settings=settings, **options):
+    if done := predict_paths(
+        model, files, output, settings, threads, top=top, phrases=phrases, by=by, accuracy=accuracy
+    ):
         shares = ", ".join(f"{task} {accepted / max(done.rows, 1):.1%}" for task, accepted in done.accepted.items())
         print(f"{printable(str(output))}: {done.rows:,} rows; accepted: {shares}")
         print("Records:", ", ".join(f"{count:,} {decision}" for decision, count in done.decided.items()))

@@ -98,9 +98,12 @@ class CodedReport(NamedTuple):
 
 
 def answers_of(prediction: Prediction, classes: Sequence[str]) -> list[Answer]:
-    keys = -prediction.probabilities
-    keys[np.arange(len(keys)), prediction.predicted] = -np.inf
-    order = np.argsort(keys, axis=1, kind="stable")[:, :MOST_CODES]
+    # A probability's bits sort as it does. With the class below them no two keys tie, so the quickest sort will do.
+    keys = (np.asarray(prediction.probabilities, np.float32).view(np.int32) * np.int64(-1 << 32)) + np.arange(
+        len(classes)
+    )
+    keys[np.arange(len(keys)), prediction.predicted] = np.iinfo(np.int64).min + prediction.predicted.astype(np.int64)
+    order = np.sort(keys, axis=1)[:, :MOST_CODES] & 0xFFFFFFFF
     codes, probabilities = np.array(classes, object)[order], np.take_along_axis(prediction.probabilities, order, axis=1)
     return list(map(Answer, codes.tolist(), probabilities.tolist()))
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from pathcoder.cluster.placement import Placement, place
 from pathcoder.cluster.world import World
@@ -17,16 +16,19 @@ from pathcoder.deploy.coded import Answer, CodedReport, Unit, answers_of, why_un
 from pathcoder.deploy.columns import Layout
 from pathcoder.deploy.saved import SavedModel
 from pathcoder.deploy.screening import Screen, chances_of
-from pathcoder.ingest.frames import reports_in
 from pathcoder.ingest.masking import mask_codes
 from pathcoder.ingest.report import Report
 from pathcoder.learners.graph import ModelGraph, load_node
 from pathcoder.learners.predictor import Reports, Runtime
 from pathcoder.methods.combine import combine
 from pathcoder.nn.batch import PREDICT_BATCH
-from pathcoder.nn.device import claim_device
+from pathcoder.nn.device import claim_device, has_gpu
 from pathcoder.support.arrays import Floats
 from pathcoder.support.errors import InputError
+from pathcoder.text import structure
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 #: A chunk ends at this many reports or characters, which bounds the memory.
 _REPORTS, _CHARACTERS = PREDICT_BATCH, 3 << 24
@@ -45,20 +47,25 @@ class Model(SavedModel):
         own = placement or place(World())
         self._placement = Placement(threads or own.threads, own.gpu_slot)
         self._words: set[str] = set()
+        self._graphs: dict[bool, ModelGraph] = {}
 
     def code(
         self,
-        reports: str | pd.DataFrame | Iterable[str | Report],
+        reports: "str | pd.DataFrame | Iterable[str | Report]",
         *,
         top: int = 1,
         phrases: bool = False,
         by: Unit = "report",
         accuracy: float | None = None,
-    ) -> pd.DataFrame:
+    ) -> "pd.DataFrame":
         """The table that `predict` writes, for texts, `Report`s or a DataFrame with a column `text`.
 
         Texts get the ids "1", "2", ... By report, a DataFrame's index is kept.
         """
+        import pandas as pd  # slow to import, and `predict` needs none
+
+        from pathcoder.ingest.frames import reports_in
+
         layout, cases = self.layout(top, phrases, by, accuracy), self.cases(reports_in(reports), phrases)
         rows = map(layout.row, self.spec.tumors(cases) if by == "tumor" else cases)
         index = reports.index if isinstance(reports, pd.DataFrame) and by == "report" else None
@@ -93,7 +100,8 @@ class Model(SavedModel):
         if self.spec.origin.masked:
             reports = [replace(report, text=mask_codes(report.text)) for report in reports]
         chunk, rows = Chunk(reports, self.spec.tokenizer), np.arange(len(reports))
-        answers, chances = self.answers(batch := Reports(chunk, rows), phrases)
+        batch = Reports(structure.read(chunk, rows) if screen else chunk, rows)  # once, for the screen and a blend
+        answers, chances = self.answers(batch, phrases)
         labels = {task: task_labels(chunk, task, own.classes).at(rows) for task, own in self.spec.tasks.items()}
         lengths, unknown = np.diff(chunk.offsets).tolist(), unknown_shares(batch, self._words).tolist()
         said = screen.answers(batch, chances) if screen else [""] * len(reports)
@@ -110,20 +118,27 @@ class Model(SavedModel):
 
     def answers(self, reports: Reports, phrases: bool = False) -> tuple[dict[Task, list[Answer]], Floats | None]:
         """Each task's, and the chances of being reportable if its screen has learnt to give them."""
-        scores, answers = self._graph.score(reports), {}
+        graph = self._graph(len(reports))
+        scores, answers = graph.score(reports), {}
         for task, own in self.spec.tasks.items():
             prediction = combine(self.spec.definition.combine, (scores[name].outputs[task] for name in own.parts))
             answers[task] = answers_of(prediction, own.classes)
             if phrases:
-                found = self._graph.phrases(reports, task, [answer.codes[0] for answer in answers[task]])
+                found = graph.phrases(reports, task, [answer.codes[0] for answer in answers[task]])
                 answers[task] = [one._replace(phrases=words) for one, words in zip(answers[task], found, strict=True)]
         learnt = scores[part] if self.spec.screen and (part := self.spec.screen.part) else None
         return answers, chances_of(learnt.classes[SCREEN], learnt.outputs[SCREEN].log_probabilities) if learnt else None
 
-    @cached_property
-    def _graph(self) -> ModelGraph:
+    def _graph(self, reports: int) -> ModelGraph:
+        """A GPU needs TensorFlow, whose start only a large input repays. Once in use, it codes all."""
+        on_gpu = True in self._graphs or (reports >= _FIRST_REPORTS and has_gpu())
+        if on_gpu not in self._graphs:
+            self._graphs[on_gpu] = self._load(None if on_gpu else self._placement.threads)
+        return self._graphs[on_gpu]
+
+    def _load(self, cores: int | None) -> ModelGraph:
         device = partial(claim_device, self._placement.threads, self._placement.gpu_slot)
-        graph, runtime = ModelGraph(), Runtime(self.spec.network, device)
+        graph, runtime = ModelGraph(), Runtime(self.spec.network, device, cores)
         for name, spec in self.spec.parts.items():
             state = self.part(name)
             self._words.update(state.words)
@@ -146,5 +161,5 @@ def chunks(reports: Iterable[Report]) -> Iterator[list[Report]]:
 
 def unknown_shares(reports: Reports, known: set[str]) -> Floats:
     """The share of each report's tokens that are not `known`. A model that lists no words knows them all."""
-    unknown = np.array([bool(known) and word not in known for word in reports.source.words], bool)
-    return np.array([np.count_nonzero(unknown[text]) / max(len(text), 1) for text in reports.tokens()])
+    unknown = ~np.fromiter(map(known.__contains__, reports.source.words), bool) & bool(known)
+    return np.array([np.count_nonzero(unknown.take(text)) / max(len(text), 1) for text in reports.tokens()])

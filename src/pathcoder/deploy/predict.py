@@ -8,8 +8,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from pathcoder.cluster.world import World
+from pathcoder.cluster.placement import place
+from pathcoder.cluster.world import World, join_world
 from pathcoder.deploy.coded import CodedReport
 from pathcoder.deploy.columns import Layout
 from pathcoder.deploy.decision import DECISIONS
@@ -42,6 +44,16 @@ class Predicted:
     screened: dict[str, int] = field(default_factory=dict)
     #: By the decision on the whole record.
     decided: dict[str, int] = field(default_factory=dict)
+
+
+def predict_paths(
+    model: Path, paths: Sequence[Path], output: Path, read: ReadSettings | None, threads: int | None, **layout: Any
+) -> Predicted | None:
+    """`api.predict`, for a command that need not import the rest of `api`."""
+    with join_world() as world:
+        placement = place(world)
+        loaded = world.together(lambda: Model(model, threads, placement))
+        return predict_files(world, loaded, paths, output, world.together(lambda: loaded.layout(**layout)), read)
 
 
 def predict_files(
