@@ -7,9 +7,9 @@ from helpers import ROOT, execute
 
 SOURCE = ROOT / "src" / "pathcoder"
 #: A package imports only from those before it.
-LAYERS = ["support", "codes", "text", "ingest", "corpus", "synth", "cluster", "evaluate", "nn", "learners", "methods"]
+LAYERS = ["support", "cluster", "codes", "text", "ingest", "corpus", "synth", "evaluate", "nn", "learners", "methods"]
 LAYERS += ["deploy", "study", "runner", "report", "cli"]
-FORBIDDEN = {"cluster": {"codes", "text", "ingest", "corpus", "synth"}, "nn": {"mpi4py", "horovod"}}
+FORBIDDEN = {"nn": {"mpi4py", "horovod"}}
 
 
 def imports(package):

@@ -76,12 +76,16 @@ def inspect(
 
 @reads()
 def prepare(files: Files, output: Output, settings: "ReadSettings") -> None:
-    """Read, check and tokenize reports into an HDF5 corpus, and sum it up."""
+    """Read, check and tokenize reports into an HDF5 corpus, and sum it up; alone or under an MPI launcher."""
     from pathcoder.cli.summary import print_summary
+    from pathcoder.cluster.world import join_world
     from pathcoder.corpus.prepare import prepare_corpus
     from pathcoder.nn.settings import ModelSettings
 
-    corpus = prepare_corpus(files, output, settings)
+    with join_world() as world:
+        corpus = prepare_corpus(files, output, settings, world)
+    if corpus is None:
+        return
     print(f"{output}: {corpus}\nColumns with values: {printable(', '.join(corpus.column_names)) or 'none'}")
     print_summary(corpus.summary(ModelSettings().max_tokens))
 

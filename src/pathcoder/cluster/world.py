@@ -1,6 +1,6 @@
 """The ranks of a job, and the few collective calls that they need.
 
-Messages are JSON. Waiting ranks sleep between polls, since MPI's blocking calls spin on a core that a
+Messages are JSON or plain bytes. Waiting ranks sleep between polls, since MPI's blocking calls spin on a core that a
 neighbour could be training on.
 """
 
@@ -10,8 +10,10 @@ import os
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,7 +23,11 @@ from pathcoder.support.errors import InputError, PathcoderError, StoppedError
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.01
+#: A wait starts with short sleeps. They stay short for a message, since the other ranks queue behind it.
+_FIRST_POLL_SECONDS, _MESSAGE_POLL_SECONDS = 5e-5, 1e-3
+_TURN_ENDS = -1
 T = TypeVar("T")
+Bytes = bytes | bytearray | memoryview
 #: The innermost launcher comes first: an `mpiexec` within a Slurm job starts its helpers with `srun`.
 _SIZE_VARIABLES = (
     "OMPI_COMM_WORLD_SIZE",
@@ -40,6 +46,7 @@ class World:
         self.comm = comm
         self.rank: int = 0 if comm is None else comm.Get_rank()
         self.size: int = 1 if comm is None else comm.Get_size()
+        self._failure: PathcoderError | None = None
 
     def split(self, color: int) -> "World":
         """The ranks that pass the same `color`."""
@@ -66,9 +73,7 @@ class World:
         if self.size == 1:
             return [json.loads(own)]
         sizes, own_size = np.zeros(self.size, np.int32), np.array([len(own)], np.int32)
-        request = self.comm.Iallgather(own_size, sizes)
-        while not request.Test():
-            time.sleep(POLL_SECONDS)
+        _wait(self.comm.Iallgather(own_size, sizes), POLL_SECONDS)
         if self.rank and not everywhere:
             self.comm.Gatherv(own, None)
             return []
@@ -88,24 +93,85 @@ class World:
         return True
 
     def together(self, work: Callable[[], T]) -> T:
-        """Run `work` on every rank. If any raises a `PathcoderError`, all raise the first, and rank 0 reports it."""
-        failure = None
+        """Run `work` on every rank. If any raises a `PathcoderError`, all raise the first, and rank 0 reports it.
+
+        `work` may make collective calls, if each starts with `check`: there the others hear of a rank that has failed.
+        """
+        failure, earlier = None, self._failure
         try:
             result = work()
         except PathcoderError as error:
             if self.size == 1:
                 raise
+            if self._failure and self._failure is not earlier:  # all have heard
+                raise self._failure from None
             failure = error.exit_status, str(error)
         for status, message in filter(None, self.exchange(failure)):
             shared = {kind.exit_status: kind for kind in (PathcoderError, InputError, StoppedError)}[status](message)
             shared.collective, shared.silent = True, self.rank != 0
+            self._failure = shared
             raise shared
         return result
+
+    def check(self) -> None:
+        """Wait for all the ranks, and raise the error of any that has failed. The calls below start with this."""
+        self.together(lambda: None)
 
     def on_first(self, work: Callable[[], T]) -> T:
         """Run `work` on rank 0 alone, and give all ranks its JSON-serialisable result or its error."""
         result: T = self.exchange(self.together(work if self.rank == 0 else lambda: None))[0]
         return result
+
+    def deal(self, messages: Iterator[Bytes]) -> Bytes:
+        """Rank 0 sends the next of its `messages`, which must not raise, to each other rank. It gets none itself."""
+        self.check()
+        if self.rank:
+            return self._receive(0) or b""
+        for rank in range(1, self.size):
+            self._send(rank, next(messages))
+        return b""
+
+    def relay(
+        self, turns: Sequence[int], own: Iterable[Iterable[Bytes]], take: Callable[[Iterator[Bytes]], object]
+    ) -> None:
+        """Rank 0 calls `take` with the messages of each turn, which it receives one at a time.
+
+        `turns` says whose each is. `own` has the messages for each of this rank's, which end early if it raises.
+        """
+        self.check()
+        if self.rank:
+            left = turns.count(self.rank)
+            try:
+                for messages in own:
+                    for message in chain(messages, [None]):
+                        self._send(0, message)
+                    left -= 1
+            finally:  # so that rank 0 is not left waiting
+                for _ in range(left):
+                    self._send(0, None)
+            return
+        mine = iter(own)
+        coming = [iter(partial(self._receive, rank), None) if rank else None for rank in turns]
+        try:
+            for theirs in coming:
+                take(theirs or iter(next(mine)))
+        finally:  # so that no rank is left sending
+            for _ in chain.from_iterable(filter(None, coming)):
+                pass
+
+    def _send(self, rank: int, message: Bytes | None) -> None:
+        size = np.array([_TURN_ENDS if message is None else memoryview(message).nbytes], np.int64)
+        _wait(self.comm.Issend(size, rank), _MESSAGE_POLL_SECONDS)
+        if message is not None:
+            self.comm.Send(memoryview(message).cast("B") if size[0] else b"", rank)
+
+    def _receive(self, rank: int) -> bytearray | None:
+        size = np.zeros(1, np.int64)
+        _wait(self.comm.Irecv(size, rank), _MESSAGE_POLL_SECONDS)
+        if size[0] == _TURN_ENDS:
+            return None
+        self.comm.Recv(message := bytearray(int(size[0])), rank)
+        return message
 
     def abort(self, error: BaseException) -> None:
         """Report an error of this rank's alone and end the job, whose other ranks would wait for ever."""
@@ -116,6 +182,12 @@ class World:
         sys.stderr.flush()
         time.sleep(0.5)  # a launcher drops the output that it has not yet passed on
         self.comm.Abort(getattr(error, "exit_status", 1))
+
+
+def _wait(request: Any, longest_sleep: float) -> None:
+    start = time.monotonic()
+    while not request.Test():
+        time.sleep(min(_FIRST_POLL_SECONDS + (time.monotonic() - start) / 8, longest_sleep))
 
 
 def launched_ranks(environment: Mapping[str, str] = os.environ) -> int | None:

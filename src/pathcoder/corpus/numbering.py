@@ -53,7 +53,9 @@ class Block(NamedTuple):
     breaks: Ints
 
 
-def numbered(reports: Iterable[Report], tokenizer: Tokenizer, words: Numbering) -> Iterator[Block]:
+def numbered(
+    reports: Iterable[Report], tokenizer: Tokenizer, words: Numbering, cores: int | None = None
+) -> Iterator[Block]:
     """The blocks come in order. Which number `words` gives a word depends on the threads' timing."""
     import numba
 
@@ -72,7 +74,7 @@ def numbered(reports: Iterable[Report], tokenizer: Tokenizer, words: Numbering) 
         tokens, spans = own.table.numbers(spelt, len(breaks)), pairwise([0, *ends.tolist()])
         return Block(block, [spelt.data[start:end][:-1] for start, end in spans], counts, tokens, breaks)
 
-    threads = min(max(numba.config.NUMBA_NUM_THREADS - 1, 1), _MOST_THREADS)  # one core is the reader's
+    threads = min(max((cores or numba.config.NUMBA_NUM_THREADS) - 1, 1), _MOST_THREADS)  # one core is the reader's
     pending: deque[Future[Block]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for block in _blocks(reports):

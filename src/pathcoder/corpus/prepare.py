@@ -1,20 +1,22 @@
 """The `prepare` step: files of reports in, one corpus out, and a summary of what a study's scores will depend on."""
 
-from array import array
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from hashlib import blake2b
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from pathcoder.cluster.world import World
 from pathcoder.corpus.labels import CODING_TASKS, Task, task_labels
 from pathcoder.corpus.store import MISSING, Column, Corpus
 from pathcoder.corpus.writer import write_corpus
 from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.joining import Joined
-from pathcoder.ingest.reading import reading
 from pathcoder.ingest.report import Report
+from pathcoder.ingest.sharing import shared_reading
 from pathcoder.support.arrays import Ints
 from pathcoder.support.errors import InputError
 
@@ -22,18 +24,11 @@ from pathcoder.support.errors import InputError
 RARE = 10
 
 
-class _Identities:
-    """Hashes of the ids of the reports that pass through it: 16 bytes a report, where the ids would take hundreds."""
+class _Identities(NamedTuple):
+    """Hashes of each report's ids: 16 bytes a report, where the ids would take hundreds."""
 
-    def __init__(self) -> None:
-        self.reports, self.tumors = array("q"), array("q")
-
-    def noting(self, reports: Iterable[Report]) -> Iterator[Report]:
-        for report in reports:
-            self.reports.append(hash((report.registry, report.report_id)))
-            tumor = (report.registry, report.patient_id, report.tumor_id) if report.patient_id else len(self.tumors)
-            self.tumors.append(hash(tumor))
-            yield report
+    reports: Ints
+    tumors: Ints
 
 
 @dataclass(frozen=True)
@@ -91,7 +86,7 @@ class PreparedCorpus(Corpus):
 
     def summary(self, max_tokens: int) -> Summary:
         """`max_tokens` is how much of a report a network reads."""
-        lengths, tumors = np.diff(self.offsets), np.frombuffer(self._identities.tumors, np.int64)
+        lengths, tumors = np.diff(self.offsets), self._identities.tumors
         firsts = np.unique(self.patient_keys, return_index=True)[1]
         # Each tumour's reports side by side.
         order = np.argsort(tumors)
@@ -115,7 +110,7 @@ class PreparedCorpus(Corpus):
             empty=int(np.count_nonzero(lengths == 0)),
             truncated=int(np.count_nonzero(lengths > max_tokens)),
             max_tokens=max_tokens,
-            duplicate_ids=_repeats(np.frombuffer(self._identities.reports, np.int64)),
+            duplicate_ids=_repeats(self._identities.reports),
             identical_texts=_repeats(self.text_keys.view(np.int64)),
         )
 
@@ -141,10 +136,35 @@ def _repeats(keys: Ints) -> int:
     return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
-def prepare_corpus(paths: Sequence[Path], output: Path, settings: ReadSettings | None = None) -> PreparedCorpus:
-    """Read, check and tokenize `paths`."""
-    identities, settings = _Identities(), settings or ReadSettings()
-    with reading(paths, settings, title="prepare", output=output) as reports:
-        noted = identities.noting(reports)
-        write_corpus(noted, output, lambda: dict.fromkeys(reports.unjoined, "labels"), settings.mask_codes)
-    return PreparedCorpus(output, identities, reports.read, reports.joined, settings.task)
+def prepare_corpus(
+    paths: Sequence[Path], output: Path, settings: ReadSettings | None = None, world: World | None = None
+) -> PreparedCorpus | None:
+    """Read, check and tokenize `paths`. Every rank of `world` calls this, and rank 0 gets the corpus."""
+    ranks = world or World()
+    return ranks.together(lambda: _prepare(ranks, paths, output, settings or ReadSettings()))
+
+
+def _prepare(world: World, paths: Sequence[Path], output: Path, settings: ReadSettings) -> PreparedCorpus | None:
+    runs: list[Sequence[int]] = []
+    report_keys, tumor_keys = bytearray(), bytearray()
+
+    def reports() -> Generator[Report, None, None]:
+        for batch in shared.batches(runs.append):
+            shared.send((world.rank, len(batch)))
+            for report in batch:
+                tumor = (report.registry, report.patient_id, report.tumor_id)
+                report_keys.extend(_hash(report.registry, report.report_id))
+                tumor_keys.extend(_hash(*tumor) if report.patient_id else _hash(world.rank, len(tumor_keys)))
+                yield report
+
+    with shared_reading(world, paths, settings, "prepare", output) as shared, closing(reports()) as own:
+        order = write_corpus(
+            own, output, lambda: dict.fromkeys(shared.unjoined, "labels"), settings.mask_codes, world, runs
+        )
+    identities = _Identities(*(order.gathered(np.frombuffer(keys, np.int64)) for keys in (report_keys, tumor_keys)))
+    return None if world.rank else PreparedCorpus(output, identities, shared.read, shared.joined, settings.task)
+
+
+def _hash(*values: object) -> bytes:
+    """Python's own differs from rank to rank."""
+    return blake2b(ascii(values).encode(), digest_size=8).digest()

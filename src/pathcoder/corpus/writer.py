@@ -1,6 +1,6 @@
-"""Writing the HDF5 corpus from a stream of reports.
+"""Writing the HDF5 corpus from a stream of reports, or from one on each rank.
 
-Memory holds the distinct words and a few bytes for each report. Tokens and breaks wait in nameless files until
+Memory holds the distinct words and a few bytes for each report. Tokens, breaks and ids wait in nameless files until
 their number is known, since only a contiguous dataset can be mapped by the readers.
 """
 
@@ -10,21 +10,26 @@ import logging
 import tempfile
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, count, repeat
+from contextlib import ExitStack
+from itertools import chain, islice, repeat
 from json.encoder import encode_basestring_ascii
-from operator import attrgetter
+from operator import add, attrgetter
 from pathlib import Path
 from typing import IO
 
 import h5py
 import numpy as np
 
+from pathcoder.cluster.placement import place
+from pathcoder.cluster.world import Bytes, World
+from pathcoder.corpus.merging import Order
 from pathcoder.corpus.numbering import Block, Numbering, numbered
 from pathcoder.corpus.store import CORPUS, MISSING
 from pathcoder.ingest.report import FACTS, IDS, Report
 from pathcoder.support.arrays import Ints
+from pathcoder.support.errors import PathcoderError
 from pathcoder.support.hdf5 import STRING
 from pathcoder.text.tokenizer import Tokenizer
 
@@ -71,29 +76,33 @@ class _Behind(ThreadPoolExecutor):
             self._last.result()
 
 
-class _Writer:
-    def __init__(self, file: h5py.File, tokens: IO[bytes], breaks: IO[bytes], behind: _Behind) -> None:
-        self._file, self._tokens, self._breaks, self._behind = file, tokens, breaks, behind
+class _Part:
+    """What one rank holds of the corpus."""
+
+    def __init__(self, spool: Callable[[], IO[bytes]], behind: _Behind) -> None:
+        self._tokens, self._breaks, self._behind = spool(), spool(), behind
+        #: A line of JSON for each report, and one for each whose keys depend on its row.
+        self._ids, self._unkeyed = spool(), spool()
         self.tokenizer, self.words = Tokenizer(), Numbering()
-        self._offsets = array("q", [0])
-        self._patient_keys, self._text_keys = bytearray(), bytearray()
-        self._columns: dict[str, _ColumnBuilder] = defaultdict(_ColumnBuilder)
-        self._too_long: set[str] = set()
-        self._has_patients = False
-        self._digest, self._breaks_digest = hashlib.sha256(), hashlib.sha256()
-        self._ids = {
-            name: file.create_dataset(f"ids/{name}", (0,), STRING, maxshape=(None,), chunks=(_IDS_A_CHUNK,))
-            for name in IDS
-        }
+        self.lengths = array("q")
+        self.patient_keys, self.text_keys = bytearray(), bytearray()
+        self.columns: dict[str, _ColumnBuilder] = defaultdict(_ColumnBuilder)
+        self.too_long: set[str] = set()
+        self._has_patient = bytearray()
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def has_patients(self) -> bool:
+        return 1 in self._has_patient
 
     def add(self, block: Block) -> None:
-        reports, first = block.reports, len(self._offsets) - 1
+        reports, first = block.reports, len(self)
         self._behind.start(self._spool, block)
-        self._offsets.extend((self._offsets[-1] + np.cumsum(block.counts)).tolist())
-        self._add_keys(first, block)
-        for name, dataset in self._ids.items():
-            dataset.resize((first + len(reports),))
-            dataset[first:] = np.array([value or "" for value in map(attrgetter(name), reports)], object)
+        self.lengths.extend(block.counts.tolist())
+        self._ids.write(b"".join(_json(*_ids_of(report)) + b"\n" for report in reports))
+        self._add_keys(block)
         further = dict.fromkeys(chain.from_iterable(report.extra for report in reports))
         for name in dict.fromkeys(FACTS) | further:
             values = map(attrgetter(name), reports) if name in FACTS else repeat(None)
@@ -103,90 +112,169 @@ class _Writer:
     def _spool(self, block: Block) -> None:
         self._tokens.write(block.tokens.data)
         self._breaks.write(block.breaks.data)
-        self._breaks_digest.update(block.breaks.data)
 
-    def _add_keys(self, first: int, block: Block) -> None:
-        """Having no patient id, or no text, is nothing to have in common."""
-        for row, report, spelling in zip(count(first), block.reports, block.spellings):
-            registry, patient = report.registry, report.patient_id
-            own = b"" if spelling and patient else _json(registry, report.report_id, row)
-            text_key = _key(spelling or own)
-            self._text_keys += text_key
-            self._patient_keys += _key(_json(registry, patient) if patient else own)
-            self._has_patients |= bool(patient)
-            self._digest.update(_json(*_ids_of(report)) + text_key)
+    def _add_keys(self, block: Block) -> None:
+        for report, spelling in zip(block.reports, block.spellings, strict=True):
+            self.text_keys += _key(spelling)
+            self.patient_keys += _key(_json(report.registry, report.patient_id))
+            self._has_patient.append(bool(report.patient_id))
+            if not (spelling and report.patient_id):
+                self._unkeyed.write(_json(report.registry, report.report_id) + b"\n")
 
     def _add_column(self, first: int, name: str, cells: list[str]) -> None:
-        if name in self._too_long or not (longest := max(map(len, cells))):
+        if name in self.too_long or not (longest := max(map(len, cells))):
             return
         if longest > LONGEST_VALUE:
-            log.warning("column %r is left out: it has a value of over %d characters", name, LONGEST_VALUE)
-            self._too_long.add(name)
-            self._columns.pop(name, None)
+            self.too_long.add(name)
+            self.columns.pop(name, None)
         else:
-            self._columns[name].add(first, cells)
+            self.columns[name].add(first, cells)
 
-    def finish(self, left_out: dict[str, str]) -> None:
-        file = self._file
-        self._write_tokens()
-        self._write_columns()
-        file["offsets"] = np.asarray(self._offsets, "<i8")
-        file["patient_keys"] = np.frombuffer(self._patient_keys, "<u8")
-        file["text_keys"] = np.frombuffer(self._text_keys, "<u8")
-        marks = self._columns.get(SYNTHETIC, _ColumnBuilder()).values
-        file.attrs["synthetic"] = any(mark.casefold() in ("true", "yes", "1") for mark in marks)
-        file.attrs["has_patients"] = self._has_patients
-        file.attrs["tokenizer"] = self.tokenizer.model_dump_json()
-        file.attrs["digest"] = self._digest.hexdigest()
-        file.attrs["breaks_digest"] = self._breaks_digest.hexdigest()
-        file.attrs["left_out"] = json.dumps(dict.fromkeys(self._too_long, "text") | left_out, sort_keys=True)
-
-    def _write_tokens(self) -> None:
-        words, places = self.words.alphabetical()
-        self._file.create_dataset("words", (len(words),), STRING, data=words)
-        tokens = self._file.create_dataset("tokens", (self._offsets[-1],), "<i4")
-        breaks = self._file.create_dataset("breaks", tokens.shape, "u1")
+    def close(self, runs: Sequence[slice]) -> None:
+        """Having no patient id, or no text, is nothing to have in common, so such a key is made from the row."""
         self._behind.wait()
-        self._tokens.seek(0)
-        self._breaks.seek(0)
-        for start in range(0, len(tokens), _TOKENS_A_BLOCK):
-            block = np.frombuffer(self._tokens.read(4 * _TOKENS_A_BLOCK), np.int32)
-            span = slice(start, start + len(block))
-            self._behind.start(tokens.__setitem__, span, places.take(block))
-            self._behind.start(breaks.__setitem__, span, np.frombuffer(self._breaks.read(len(block)), np.uint8))
-        self._behind.wait()
+        for file in (self._tokens, self._breaks, self._ids, self._unkeyed):
+            file.seek(0)
+        rows = chain.from_iterable(range(run.start, run.stop) for run in runs)
+        for at, (row, length, has_patient) in enumerate(zip(rows, self.lengths, self._has_patient, strict=True)):
+            if not (length and has_patient):
+                own = _key(self._unkeyed.readline().removesuffix(b"]\n") + b", %d]" % row)
+                if not length:
+                    self.text_keys[8 * at : 8 * at + 8] = own
+                if not has_patient:
+                    self.patient_keys[8 * at : 8 * at + 8] = own
 
-    def _write_columns(self) -> None:
-        columns = self._file.create_group("columns")
-        for number, (name, builder) in enumerate(sorted(self._columns.items())):
-            values, places = builder.values.alphabetical()
-            codes = places[builder.codes(len(self._offsets) - 1)].astype("<i4")
-            group = columns.create_group(str(number))  # a header need not be a valid HDF5 name
+    def tokens(self, runs: Sequence[slice], places: Ints) -> Iterator[Iterator[Bytes]]:
+        """For each run, blocks of tokens and of their breaks by turns."""
+
+        def blocks(tokens: int) -> Iterator[Bytes]:
+            for start in range(0, tokens, _TOKENS_A_BLOCK):
+                size = min(_TOKENS_A_BLOCK, tokens - start)
+                yield places.take(np.frombuffer(self._tokens.read(4 * size), np.int32)).data
+                yield self._breaks.read(size)
+
+        lengths = iter(self.lengths)
+        return (blocks(sum(islice(lengths, run.stop - run.start))) for run in runs)
+
+    def ids(self, runs: Sequence[slice]) -> Iterator[Iterator[Bytes]]:
+        """For each run, blocks of their lines."""
+
+        def blocks(lines: Iterator[bytes]) -> Iterator[Bytes]:
+            return iter(lambda: b"".join(islice(lines, _IDS_A_CHUNK)), b"")
+
+        return (blocks(islice(self._ids, run.stop - run.start)) for run in runs)
+
+
+class _Writer:
+    """Every rank makes each call, and only rank 0 has the `file`."""
+
+    def __init__(self, file: h5py.File | None, part: _Part, order: Order, behind: _Behind) -> None:
+        self._file, self._part, self._order, self._world, self._behind = file, part, order, order.world, behind
+        self._digest, self._breaks_digest = hashlib.sha256(), hashlib.sha256()
+        self._rows = self._tokens = 0
+
+    def write(self, left_out: dict[str, str], masked: bool) -> None:
+        part, order, world = self._part, self._order, self._world
+        offsets = np.concatenate([[0], np.cumsum(order.gathered(np.asarray(part.lengths)))]).astype("<i8")
+        patient_keys = order.gathered(np.frombuffer(part.patient_keys, "<u8"))
+        text_keys = order.gathered(np.frombuffer(part.text_keys, "<u8"))
+        words, places = order.alphabetical(part.words)
+        if file := self._file:
+            file["offsets"], file["patient_keys"], file["text_keys"] = offsets, patient_keys, text_keys
+            file.create_dataset("words", (len(words),), STRING, data=words)
+            file.create_dataset("tokens", (offsets[-1],), "<i4")
+            file.create_dataset("breaks", (offsets[-1],), "u1")
+            file.create_group("columns")
+            for name in IDS:
+                file.create_dataset(f"ids/{name}", (order.total,), STRING, maxshape=(None,), chunks=(_IDS_A_CHUNK,))
+        world.relay(order.turns, part.tokens(order.own, places), self._write_tokens)
+        self._behind.wait()
+        world.relay(order.turns, part.ids(order.own), lambda blocks: self._write_ids(blocks, text_keys))
+        world.check()
+        held = world.exchange([list(part.columns), list(part.too_long), part.has_patients])
+        names, too_long = ({name for own in held for name in own[place]} for place in (0, 1))
+        marks = [self._write_column(name) for name in sorted(names - too_long)]
+        if file:
+            for name in sorted(too_long):
+                log.warning("column %r is left out: it has a value of over %d characters", name, LONGEST_VALUE)
+            file.attrs["synthetic"] = any(marks)
+            file.attrs["masked"] = masked
+            file.attrs["has_patients"] = any(own[2] for own in held)
+            file.attrs["tokenizer"] = part.tokenizer.model_dump_json()
+            file.attrs["digest"] = self._digest.hexdigest()
+            file.attrs["breaks_digest"] = self._breaks_digest.hexdigest()
+            file.attrs["left_out"] = json.dumps(dict.fromkeys(too_long, "text") | left_out, sort_keys=True)
+
+    def _write_tokens(self, blocks: Iterator[Bytes]) -> None:
+        for tokens, breaks in zip(blocks, blocks, strict=False):
+            self._behind.start(self._write_block, self._tokens, tokens, breaks)
+            self._breaks_digest.update(breaks)
+            self._tokens += len(breaks)
+
+    def _write_block(self, start: int, tokens: bytes, breaks: bytes) -> None:
+        assert self._file
+        self._file["tokens"][start : start + len(breaks)] = np.frombuffer(tokens, np.int32)
+        self._file["breaks"][start : start + len(breaks)] = np.frombuffer(breaks, np.uint8)
+
+    def _write_ids(self, blocks: Iterator[Bytes], text_keys: Ints) -> None:
+        assert self._file
+        for block in blocks:
+            lines = bytes(block).splitlines()
+            rows = slice(self._rows, self._rows + len(lines))
+            self._digest.update(b"".join(map(add, lines, text_keys[rows].view("V8").tolist())))
+            for name, values in zip(IDS, zip(*json.loads(b"[%s]" % b",".join(lines)), strict=True), strict=True):
+                self._file["ids"][name][rows] = np.array([value or "" for value in values], object)
+            self._rows = rows.stop
+
+    def _write_column(self, name: str) -> bool:
+        """Returns whether it marks some report as synthetic."""
+        builder = self._part.columns.pop(name, _ColumnBuilder())
+        values, places = self._order.alphabetical(builder.values)
+        codes = self._order.gathered(places[builder.codes(len(self._part))]).astype("<i4")
+        if self._file:
+            columns = self._file["columns"]
+            group = columns.create_group(str(len(columns)))  # a header need not be a valid HDF5 name
             group.attrs["name"] = name
             group["codes"] = codes
             group.create_dataset("values", data=values, dtype=STRING)
             self._digest.update(json.dumps([name, values]).encode() + codes.tobytes())
+        return name == SYNTHETIC and any(mark.casefold() in ("true", "yes", "1") for mark in values)
 
 
 def write_corpus(
-    reports: Iterable[Report], path: Path, left_out: Callable[[], dict[str, str]] = dict, masked: bool = False
-) -> None:
+    reports: Iterable[Report],
+    path: Path,
+    left_out: Callable[[], dict[str, str]] = dict,
+    masked: bool = False,
+    world: World | None = None,
+    runs: Sequence[Sequence[int]] = (),
+) -> Order:
     """Tokenize `reports` into a new corpus. If they raise, `path` is left as it was.
 
     `left_out` is asked, once they end, which of the input's columns they lack and why. `masked` says that the
-    codes were deleted from their text.
+    codes were deleted from their text. In a `world`, each rank brings its own reports, within `world.together`, and
+    once they end rank 0's `runs` give their `Order`.
     """
-    with (
-        CORPUS.create(path) as file,
-        tempfile.TemporaryFile(dir=path.parent) as tokens,
-        tempfile.TemporaryFile(dir=path.parent) as breaks,
-        _Behind(1) as behind,
-    ):
-        writer = _Writer(file, tokens, breaks, behind)
-        for block in numbered(reports, writer.tokenizer, writer.words):
-            writer.add(block)
-        writer.finish(left_out())
-        file.attrs["masked"] = masked
+    world = world or World()
+    with ExitStack() as stack:
+        file = None if world.rank else stack.enter_context(CORPUS.create(path))
+        world.check()
+        cores = place(world).threads if world.size > 1 else None
+        try:
+            with ExitStack() as spools, _Behind(1) as behind:
+                part = _Part(lambda: spools.enter_context(tempfile.TemporaryFile(dir=path.parent)), behind)
+                for block in numbered(reports, part.tokenizer, part.words, cores):
+                    part.add(block)
+                order = Order(world, world.on_first(lambda: runs or [(0, len(part))]))
+                part.close(order.own)
+                _Writer(file, part, order, behind).write(left_out(), masked)
+        except OSError as error:
+            if not world.rank:
+                raise
+            fix = "make room in a folder that all ranks share, and try again"
+            raise PathcoderError(f"{path}: was not written ({error.strerror}); {fix}") from None
+        world.check()
+    return order
 
 
 def _json(*values: str | int | None) -> bytes:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from operator import add
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
@@ -75,12 +76,22 @@ class Watch:
                 self._codes[task][answer.codes[0]] += 1
         return case
 
+    def state(self) -> Sequence[Any]:
+        """What it has seen, which JSON can hold."""
+        return self._bins, self._sums, self._codes
+
     def absorb(self, other: "Watch") -> None:
         """Add the cases that `other` has seen."""
-        for name, bins in other._bins.items():
-            self._bins[name] = list(map(add, self._bins[name], bins))
-            self._sums[name] += other._sums[name]
-        for task, counts in other._codes.items():
+        self.add(*other.state())
+
+    def add(
+        self, bins: Mapping[str, list[int]], sums: Mapping[str, float], codes: Mapping[str, Mapping[str, int]]
+    ) -> None:
+        """The same for another's `state`."""
+        for name, own in bins.items():
+            self._bins[name] = list(map(add, self._bins[name], own))
+            self._sums[name] += sums.get(name, 0)
+        for task, counts in codes.items():
             self._codes[task].update(counts)
 
     def differences(self, design_effect: float = 1) -> Iterator[str]:

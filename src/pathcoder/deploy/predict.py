@@ -1,13 +1,15 @@
 """The `predict` step: files of reports in, a file of codes out, alone or over the ranks of an MPI job."""
 
+import json
 import logging
-from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from pathcoder.cluster.world import World
 from pathcoder.deploy.coded import CodedReport
@@ -15,16 +17,19 @@ from pathcoder.deploy.columns import Layout
 from pathcoder.deploy.decision import DECISIONS
 from pathcoder.deploy.drift import Watch
 from pathcoder.deploy.explaining import describe_cutoff, describe_records
-from pathcoder.deploy.model import Model, chunks
-from pathcoder.deploy.output.formats import files_written, writing
-from pathcoder.deploy.output.rows import WriteRow
+from pathcoder.deploy.model import Model
+from pathcoder.deploy.output.blocks import block_of, writing_blocks
+from pathcoder.deploy.output.formats import files_written
 from pathcoder.deploy.screen import ANSWERS, NOT_REPORTABLE
 from pathcoder.ingest.cells import ReadSettings
-from pathcoder.ingest.reading import reading
-from pathcoder.ingest.report import Report
+from pathcoder.ingest.sharing import shared_reading
 from pathcoder.support.files import require_apart
 
 log = logging.getLogger(__name__)
+
+_TUMORS_A_BLOCK = 1024
+#: Past this, the reports that are to be grouped by tumour wait in a private, nameless file in `TMPDIR`.
+_WAITING_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -48,26 +53,49 @@ def predict_files(
     world: World, model: Model, paths: Sequence[Path], output: Path, layout: Layout, read: ReadSettings | None
 ) -> Predicted | None:
     """Every rank calls this, and rank 0 writes."""
-    first = world.rank == 0
+    return world.together(lambda: _predict(world, model, paths, output, layout, read))
+
+
+def _predict(
+    world: World, model: Model, paths: Sequence[Path], output: Path, layout: Layout, read: ReadSettings | None
+) -> Predicted | None:
+    watch, counts = Watch(model.spec.reference), defaultdict[str, Counter[Any]](Counter)
+
+    def write(block: Any, own: Mapping[str, Mapping[str, int]]) -> None:
+        write_block(block)
+        for kind, found in own.items():
+            counts[kind].update(found)
+
+    def receive(result: Sequence[Any]) -> None:
+        seen, coded = result
+        watch.add(*seen)
+        if layout.by == "tumor":
+            waiting.write(json.dumps(coded).encode() + b"\n")
+        else:
+            write(*coded)
+
     with ExitStack() as stack:
-        for file in files_written(output):
-            world.together(partial(require_apart, paths, file))
-        world.together(lambda: model.require_outside(output))
-        write = world.together(lambda: stack.enter_context(writing(output, layout.types)) if first else None)
-        if first:
-            opened = reading(paths, read, title="predict", output=output, uncoded=True)
-        else:  # the rejects are rank 0's to list
-            opened = reading(paths, read and read.model_copy(update={"skip_bad": False}), uncoded=True)
-        cases = _spread(world, model, world.together(lambda: stack.enter_context(opened)), layout.phrases)
-        if write is None:
-            for _ in cases:
-                pass
+        if not world.rank:
+            for file in files_written(output):
+                require_apart(paths, file)
+            model.require_outside(output)
+            write_block = stack.enter_context(writing_blocks(output, layout.types))
+        shared = stack.enter_context(shared_reading(world, paths, read, "predict", output, uncoded=True))
+        if not world.rank:
+            warn_of_model(layout)
+        waiting = stack.enter_context(tempfile.SpooledTemporaryFile(_WAITING_BYTES))
+        for reports in stack.enter_context(closing(shared.batches(receive))):
+            seen = Watch(model.spec.reference)
+            cases = list(map(seen.see, model.code_chunk(reports, layout.phrases)))
+            shared.send((seen.state(), cases if layout.by == "tumor" else _written(output, layout, cases)))
+        if world.rank:
             return None
-        warn_of_model(layout)
-        watch = Watch(model.spec.reference)
-        cases = map(watch.see, cases)
-        counts = _write(write, layout, layout.spec.tumors(cases) if layout.by == "tumor" else cases)
-    if uncoded := counts["reason"] - counts["screen", NOT_REPORTABLE]:
+        if layout.by == "tumor":
+            waiting.seek(0)
+            tumors = layout.spec.tumors(CodedReport.from_json(case) for line in waiting for case in json.loads(line))
+            while cases := list(islice(tumors, _TUMORS_A_BLOCK)):
+                write(*_written(output, layout, cases))
+    if uncoded := counts["filled"]["reason"] - counts["screen"][NOT_REPORTABLE]:
         log.warning("%d rows could not be coded; the column 'reason' says why", uncoded)
     if drift := list(watch.differences()):
         log.warning(
@@ -75,39 +103,22 @@ def predict_files(
             "its card says; run `pathcoder calibrate` on a labelled sample of them",
             "; ".join(drift),
         )
-    accepted = {str(task): counts[f"{task}_accepted"] for task in model.spec.tasks}
-    screened = {answer: counts["screen", answer] for answer in ANSWERS if model.spec.screens}
-    decided = {decision: counts["decision", decision] for decision in DECISIONS}
-    return Predicted(counts["report_id"], uncoded, accepted, drift, screened, decided)
+    accepted = {str(task): counts["filled"][f"{task}_accepted"] for task in model.spec.tasks}
+    screened = {answer: counts["screen"][answer] for answer in ANSWERS if model.spec.screens}
+    decided = {decision: counts["decision"][decision] for decision in DECISIONS}
+    return Predicted(counts["filled"]["report_id"], uncoded, accepted, drift, screened, decided)
 
 
-def _spread(world: World, model: Model, reports: Iterable[Report], phrases: bool) -> Iterator[CodedReport]:
-    """Rank 0 gets every case, in order. Each rank reads all the input, and codes one chunk of each round."""
-    if world.size == 1:
-        yield from model.cases(reports, phrases)
-        return
-    stream = chunks(reports)
-
-    def code_round() -> list[CodedReport] | None:
-        """None when the input has ended."""
-        own = [chunk if rank == world.rank else None for rank, chunk in enumerate(islice(stream, world.size))]
-        return [case for chunk in own if chunk for case in model.code_chunk(chunk, phrases)] if own else None
-
-    while (cases := world.together(code_round)) is not None:
-        for coded in world.collect(cases):
-            yield from map(CodedReport.from_json, coded)
-
-
-def _write(write: WriteRow, layout: Layout, cases: Iterable[CodedReport]) -> Counter[Hashable]:
-    """Returns how many rows have each column filled in or true, and how many have each screen and decision."""
-    header, decision = layout.header, layout.header.index("decision")
-    counts: Counter[Hashable] = Counter()
-    for case in cases:
-        write(case, row := layout.row(case))
-        counts["screen", case.screen] += 1
-        counts["decision", row[decision]] += 1
-        counts.update(name for name, cell in zip(header, row, strict=True) if cell)
-    return counts
+def _written(output: Path, layout: Layout, cases: Sequence[CodedReport]) -> tuple[Any, dict[str, Counter[str]]]:
+    """Their block, how many rows have each column filled in or true, and how many have each screen and decision."""
+    rows = list(map(layout.row, cases))
+    columns = dict(zip(layout.header, zip(*rows, strict=True), strict=True))
+    counts = {
+        "filled": Counter({name: sum(map(bool, cells)) for name, cells in columns.items()}),
+        "screen": Counter(case.screen for case in cases),
+        "decision": Counter(columns["decision"]),
+    }
+    return block_of(output, layout.types, cases, rows), counts
 
 
 def warn_of_model(layout: Layout) -> None:

@@ -127,7 +127,7 @@ class CellParser:
         parsers: dict[str, Callable[[str], Any]] = {
             "date": partial(parse_date, order=settings.date_order),
             "age": parse_age,
-            "site": self._parse_site,
+            "site": parse_site,
             "histology": parse_histology,
             "behavior": parse_behavior,
             "laterality": parse_laterality,
@@ -137,8 +137,6 @@ class CellParser:
         self._parsers |= {field: partial(_id, field) for field in (*IDS, "registry", LABORATORY)}
         self._parsers |= {field: lru_cache(1 << 14)(partial(_code, field, parse)) for field, parse in parsers.items()}
         self._registry, self._skips, self._tasks = settings.registry, settings.skip_bad, settings.task_columns
-        #: A site written like `19.0`, and one like `509.0`, by their length.
-        self._whole_sites: dict[bool, str] = {}
 
     def report(self, cells: Mapping[str, str], extra: Mapping[str, str], default_id: str) -> Report:
         """Raises `ValueError` with a message that is safe to print."""
@@ -184,15 +182,7 @@ class CellParser:
         for field in IDS:
             if "+" in (cell := cells.get(field, "")) and _ROUNDED.fullmatch(cell):
                 return f"{field} {cell!r} looks like a number that a spreadsheet has rounded; {_AS_TEXT}"
-        if len(self._whole_sites) == 2 and cells.get("site", "").strip() in self._whole_sites.values():
-            short, long = self._whole_sites[False], self._whole_sites[True]
-            return f"site {short!r} is read as C{short:0>4}, but beside {long!r} it may have lost a zero; write the C"
         return self._iccc_problem(extra)
-
-    def _parse_site(self, cell: str) -> str:
-        if re.fullmatch(r"\d{1,3}\.0", cell):
-            self._whole_sites[len(cell) == len("509.0")] = cell
-        return parse_site(cell)
 
     def _iccc_problem(self, extra: Mapping[str, str]) -> str | None:
         """Only the task `iccc` needs this column, so a bad cell need not stop the reading."""

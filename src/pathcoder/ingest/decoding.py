@@ -30,11 +30,23 @@ def encoding_of(sample: bytes, is_whole: bool = True, threshold: float = 1) -> s
     return guess.encoding if guess else "utf-8"
 
 
-class Text:
-    """The text of the open file `raw`, to go through once. `fix` is what to do about bytes that do not fit."""
+def encoding_at(raw: BinaryIO, offset: int) -> str:
+    """What `Text` takes a file for, if this is where it stops being ASCII."""
+    raw.seek(offset - offset % _CHUNK)
+    sample = raw.read(_SAMPLE)
+    return encoding_of(sample, is_whole=len(sample) < _SAMPLE)
 
-    def __init__(self, name: str, raw: BinaryIO, encoding: str | None, fix: str = OTHER_ENCODING) -> None:
-        self.name, self._encoding, self._fix = name, encoding, fix
+
+class Text:
+    """The text of the open file `raw`, to go through once. `fix` is what to do about bytes that do not fit.
+
+    `above` is how many lines come before the place where `raw` stands.
+    """
+
+    def __init__(
+        self, name: str, raw: BinaryIO, encoding: str | None, fix: str = OTHER_ENCODING, above: int = 0
+    ) -> None:
+        self.name, self._encoding, self._fix, self._above = name, encoding, fix, above
         self._problems: deque[tuple[int, str]] = deque()
         chunks = self._decoded(raw)
         first = next(chunks)
@@ -45,9 +57,9 @@ class Text:
 
     def lines(self) -> Iterator[str]:
         """With their ends. Those that hold bad bytes come too, and `problem` tells."""
-        number = 0
+        number = self._above
         try:
-            for number, line in enumerate(self._split(), 1):
+            for number, line in enumerate(self._split(), self._above + 1):
                 if len(line) > LONGEST_LINE:
                     raise InputError(
                         f"{self.name}, line {number}: has over {LONGEST_LINE:,} characters; check the file"

@@ -11,10 +11,9 @@ from pathcoder.codes.spellings import means_unknown
 from pathcoder.ingest.cells import ReadSettings, take_not_reportable
 from pathcoder.ingest.dates import parse_date
 from pathcoder.ingest.headers import Wanted
-from pathcoder.ingest.joining import CODES, Labels
-from pathcoder.ingest.readers.entry import Entry
-from pathcoder.ingest.readers.formats import Inputs, ReportFile
-from pathcoder.ingest.reading import Reading
+from pathcoder.ingest.joining import CODES
+from pathcoder.ingest.readers.formats import Inputs
+from pathcoder.ingest.reading import Found, Reading
 from pathcoder.ingest.rejects import rejecting
 from pathcoder.ingest.report import Report
 from pathcoder.support.files import require_apart
@@ -31,11 +30,12 @@ class Feed(Reading):
         #: The rows whose codes could not be read.
         self.bad_labels = 0
 
-    def _reports(self, wanted: Wanted, labels: Labels | None) -> Iterator[Report]:
-        return super()._reports(replace(wanted, only=None, tasks=self._settings.task_columns), labels)
+    def _wanted(self) -> Wanted:
+        return replace(super()._wanted(), only=None, tasks=self._settings.task_columns)
 
-    def _parse(self, file: ReportFile, entry: Entry, default_id: str) -> Report:
-        report = super()._parse(file, replace(entry, stated=list(entry.stated)), default_id)
+    def _parse(self, found: Found, default_id: str) -> Report:
+        entry = found.entry
+        report = super()._parse(found._replace(entry=replace(entry, stated=list(entry.stated))), default_id)
         date = entry.cells.get("date", "").strip()
         if report.problem:
             self._parser.add_stated(report, [*entry.stated, ("date", date)])

@@ -86,6 +86,11 @@ class ChosenHeaders:
             present = set(map(header_key, names))
             self._unseen = {key: name for key, name in self._unseen.items() if key[1] not in present}
 
+    def see_all_but(self, unseen: Collection[Sequence[str]]) -> None:
+        """Take in what another rank's `unseen` gave."""
+        pairs = set(map(tuple, unseen))
+        self._unseen = {key: name for key, name in self._unseen.items() if (key[0], name) in pairs}
+
     def unseen(self) -> Iterator[tuple[str, str]]:
         """Each field and header that was given, and that no file has had."""
         return ((field, name) for (field, _), name in self._unseen.items())

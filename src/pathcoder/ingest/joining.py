@@ -4,9 +4,9 @@ import json
 import logging
 import sqlite3
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pathcoder.ingest.headers import header_key
 from pathcoder.ingest.report import ICCC, Report
@@ -63,6 +63,15 @@ class LabelRow(NamedTuple):
     has_codes: bool
 
 
+class Match(NamedTuple):
+    """How one report met the labels, in the words of `Joined`."""
+
+    outcome: Literal["matched", "overruled", "unmatched", "near", "ambiguous"]
+    #: The rows that it took, and its registry.
+    rows: Sequence[int] = ()
+    registry: str | None = None
+
+
 class _Label(NamedTuple):
     number: int
     report_id: str
@@ -99,7 +108,7 @@ class Labels:
         self._takers = array("i", [_UNUSED]) * count
         self._registries: dict[str | None, int] = {}
 
-    def apply(self, report: Report, is_named: bool) -> None:
+    def apply(self, report: Report, is_named: bool) -> Match:
         """Give `report` its codes, if they are certain. `is_named` says whether its id came from its file."""
         report_id = _bare(report.report_id)
         named = self._find("report_key", report_id, report)
@@ -109,13 +118,29 @@ class Labels:
         own = [row for row in own if not (row.report_id and is_named) or (row.tumor_id and report.tumor_id)]
         rows = rows or [row for row in own if row.patient_id == report.patient_id]
         if not rows:
-            self._joined.unmatched += 1
-            self._joined.near += bool(own) or any(row.report_id != report_id for row in named)
-        elif (values := _agreed(rows)) is None or len({report.registry or row.registry for row in rows}) > 1:
-            self._joined.ambiguous += 1
-        else:
-            self._take(rows, report)
-            self._give(rows, values, report)
+            return Match("near" if own or any(row.report_id != report_id for row in named) else "unmatched")
+        if (values := _agreed(rows)) is None or len({report.registry or row.registry for row in rows}) > 1:
+            return Match("ambiguous")
+        taken = [row.number for row in rows], report.registry or rows[0].registry
+        return Match("overruled" if self._give(rows, values, report) else "matched", *taken)
+
+    def count(self, match: Match) -> None:
+        """Call it for each report, in order."""
+        joined, outcome = self._joined, match.outcome
+        joined.matched += bool(match.rows)
+        joined.overruled += outcome == "overruled"
+        joined.unmatched += outcome in ("unmatched", "near")
+        joined.near += outcome == "near"
+        joined.ambiguous += outcome == "ambiguous"
+        registry = self._registries.setdefault(match.registry, len(self._registries))
+        for row in match.rows:
+            if self._takers[row] not in (_UNUSED, registry):
+                raise InputError(
+                    f"{self._name}: one row fits reports of two registries, since an id is unique only within its "
+                    "own; add a 'registry' column to the labels, or say whose they are with --registry"
+                )
+            joined.unused -= self._takers[row] == _UNUSED
+            self._takers[row] = registry
 
     def finish(self) -> Joined:
         """Say how it went."""
@@ -152,18 +177,8 @@ class Labels:
         rows, tumor = (_Label(*row[2:]) for row in found), _tumor(report.tumor_id)
         return [row for row in rows if _agree(row.registry, report.registry) and _agree(_tumor(row.tumor_id), tumor)]
 
-    def _take(self, rows: list[_Label], report: Report) -> None:
-        registry = self._registries.setdefault(report.registry or rows[0].registry, len(self._registries))
-        for row in rows:
-            if self._takers[row.number] not in (_UNUSED, registry):
-                raise InputError(
-                    f"{self._name}: one row fits reports of two registries, since an id is unique only within its "
-                    "own; add a 'registry' column to the labels, or say whose they are with --registry"
-                )
-            self._joined.unused -= self._takers[row.number] == _UNUSED
-            self._takers[row.number] = registry
-
-    def _give(self, rows: list[_Label], values: dict[str, Any], report: Report) -> None:
+    def _give(self, rows: list[_Label], values: dict[str, Any], report: Report) -> bool:
+        """Returns whether it had other codes of its own."""
         codes = values.pop(_CODES, {})
         overruled = any(not _agree(getattr(report, name), codes.get(name)) for name in CODES)
         for key, cell in values.items():
@@ -171,8 +186,6 @@ class Labels:
                 own = report.extra.get(name, "")
                 report.extra[name] = cell or own
                 overruled |= bool(own) and own != report.extra[name]
-        self._joined.matched += 1
-        self._joined.overruled += overruled
         for name, code in codes.items():
             if name == ICCC:
                 report.extra[name] = code
@@ -182,6 +195,7 @@ class Labels:
             known = {getattr(row, name) for row in rows if name != "sex" or row.sex}
             if getattr(report, name) is None and len(known) == 1:
                 setattr(report, name, known.pop())
+        return overruled
 
 
 def _agreed(rows: list[_Label]) -> dict[str, Any] | None:

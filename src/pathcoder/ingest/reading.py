@@ -5,8 +5,10 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from pathcoder.ingest import tcga
+from pathcoder.ingest.account import WHOLE_SITE, Account, Note
 from pathcoder.ingest.cells import CellParser, ReadSettings, class_of, take_not_reportable
 from pathcoder.ingest.correction import begins_as_correction
 from pathcoder.ingest.headers import FIELDS, LABORATORY, ChosenHeaders, Wanted
@@ -15,7 +17,7 @@ from pathcoder.ingest.masking import mask_codes
 from pathcoder.ingest.readers.entry import Entry, is_no_name
 from pathcoder.ingest.readers.formats import Inputs, ReportFile
 from pathcoder.ingest.readers.table import Table
-from pathcoder.ingest.rejects import LISTED, Rejects, located, rejecting
+from pathcoder.ingest.rejects import Rejects, located, rejecting
 from pathcoder.ingest.report import ICCC, IDS, Report
 from pathcoder.support.errors import InputError, printable
 from pathcoder.support.files import require_apart
@@ -52,18 +54,24 @@ def reading(
     one, and gives a bad row as a report with a `problem`.
     """
     settings = settings or ReadSettings()
-    if output:
-        require_apart([*paths, *settings.labels] if paths else [], output)
-    labels = Inputs(() if uncoded else settings.labels)
-    inputs = Inputs(paths, without=labels.files)
-    if output and output.exists():  # an imported table brings files that the user did not name
-        require_apart(inputs.files or paths, output)
+    inputs, labels = listed(paths, settings, output, uncoded)
     with ExitStack() as stack:
         rejects = stack.enter_context(rejecting(settings.skip_bad, output, [*paths, *settings.labels]))
         total = inputs.size() + labels.size() if title else 0
         update = stack.enter_context(progress(title, total)) if title else lambda *_: None
         yield Reading(inputs, labels, settings, rejects, uncoded, update)
         update(total, "done")
+
+
+def listed(paths: Sequence[Path], settings: ReadSettings, output: Path | None, uncoded: bool) -> tuple[Inputs, Inputs]:
+    """The files of reports, and those of labels."""
+    if output:
+        require_apart([*paths, *settings.labels] if paths else [], output)
+    labels = Inputs(() if uncoded else settings.labels)
+    inputs = Inputs(paths, without=labels.files)
+    if output and output.exists():  # an imported table brings files that the user did not name
+        require_apart(inputs.files or paths, output)
+    return inputs, labels
 
 
 def identity(paths: Sequence[Path], settings: ReadSettings) -> tuple[object, object]:
@@ -98,6 +106,30 @@ def _has_codes(names: Iterable[str]) -> bool:
     return any(name.casefold() in _ANY_CODE for name in names)
 
 
+class Found(NamedTuple):
+    """An entry, with its file's `name` and `short_name`, and its number there."""
+
+    name: str
+    short_name: str
+    number: int
+    entry: Entry
+
+
+def found_in(files: Iterable[ReportFile], earlier: int = 0, ends: bool = True) -> Iterator[Found | Note]:
+    """Each entry, and a note after each file. The sheets of a workbook are counted through.
+
+    A span of a file has `earlier` entries before it, and only the last one `ends` it.
+    """
+    previous, number = None, 0
+    for file in files:
+        before = number if file.short_name == previous and not file.is_whole else 0
+        previous, number = file.short_name, before + earlier
+        for number, entry in enumerate(file.entries, before + earlier + 1):
+            yield Found(file.name, file.short_name, number, entry)
+        if ends:
+            yield ["file", file.name, file.header, file.is_whole, file.is_plain, number - before]
+
+
 class Reading:
     """The reports, and once they have been gone through, the counts of what was not one."""
 
@@ -106,42 +138,65 @@ class Reading:
     ) -> None:
         self._inputs, self._labels, self._settings, self._uncoded = inputs, labels, settings, uncoded
         self._parser, self._chosen, self._update = CellParser(settings), chosen_headers(settings), update
-        self._doubts = 0
+        self._account = Account(rejects, allows_empty=uncoded or settings.skip_bad)
         self.rejects = rejects
-        #: The rows of reports that were read, and those that were good.
-        self.read = self.kept = 0
         self.joined: Joined | None = None
         #: The headers of the labels' further columns that were not joined.
         self.unjoined: list[str] = []
 
+    @property
+    def read(self) -> int:
+        """The rows of reports that were read."""
+        return self._account.read
+
+    @property
+    def kept(self) -> int:
+        """Those that were good."""
+        return self._account.kept
+
     def __iter__(self) -> Iterator[Report]:
-        only, tasks = (_UNCODED, {}) if self._uncoded else (None, self._settings.task_columns)
-        wanted = Wanted((("text",),), self._chosen, only, tasks)
         with closing(sqlite3.connect("")) as database:
+            self._load_labels(database)
             with self.rejects.listing():
-                labels = self._read_labels(database) if self._labels.files else None
-            with self.rejects.listing():
-                yield from self._reports(wanted, labels)
+                for found in self._entries(self._inputs, self._wanted()):
+                    if (report := self._report(found)) and not self._account.is_doomed:
+                        yield report
+                self._account.end()
+        self._finish()
+
+    def _wanted(self) -> Wanted:
+        only, tasks = (_UNCODED, {}) if self._uncoded else (None, self._settings.task_columns)
+        return Wanted((("text",),), self._chosen, only, tasks)
+
+    def _tell(self, *note: Any) -> None:
+        self._account.take(note)
+
+    def _finish(self) -> None:
         if self._inputs.files:
-            require_seen(wanted, self._inputs.files[0])
+            require_seen(self._wanted(), self._inputs.files[0])
             if not self.kept and not self._uncoded:
                 raise InputError(f"{self._inputs.files[0]}: no report could be read; export the file again")
-        if labels:
+        if labels := self._account.labels:
             self.joined = labels.finish()
 
-    def _reports(self, wanted: Wanted, labels: Labels | None) -> Iterator[Report]:
-        for file, number, entry in self._entries(self._inputs, wanted):
-            self.read += 1
-            default_id = f"{file.short_name}:{number}"
-            report = self._parse(file, entry, default_id)
-            if (report.problem and not self._uncoded) or self.rejects.is_doomed():
-                continue
-            if labels:
-                labels.apply(report, is_named=report.report_id != default_id)
-            if self._settings.mask_codes:
-                report.text = mask_codes(report.text)
-            self.kept += 1
-            yield report
+    def _report(self, found: Found) -> Report | None:
+        """It depends on no other entry. What does is left to the account."""
+        default_id = f"{found.short_name}:{found.number}"
+        report, labels = self._parse(found, default_id), self._account.labels
+        if report.problem and not self._uncoded:
+            self._tell("dropped")
+            return None
+        if labels:
+            self._tell("joined", *labels.apply(report, is_named=report.report_id != default_id))
+        else:
+            self._tell("good", 1)
+        if self._settings.mask_codes:
+            report.text = mask_codes(report.text)
+        return report
+
+    def _load_labels(self, database: sqlite3.Connection) -> None:
+        with self.rejects.listing():
+            self._account.labels = self._read_labels(database) if self._labels.files else None
 
     def _read_labels(self, database: sqlite3.Connection) -> Labels:
         name, tasks = str(self._settings.labels[0]), self._settings.task_columns
@@ -152,11 +207,12 @@ class Reading:
             wanted = Wanted((_JOINED_BY, (*_ANY_CODE, *tasks.values())), self._chosen, _LABELLED, tasks)
 
         def rows() -> Iterator[LabelRow]:
-            for file, _, entry in self._entries(self._labels, wanted):
+            for found in self._entries(self._labels, wanted):
+                entry = found.entry
                 entry.cells["text"] = ""
                 if not entry.problem and not any(entry.cells.get(field, "").strip() for field in _JOINED_BY):
                     entry.problem = "has no report_id or patient_id to be joined by; add one"
-                row = self._parse(file, entry, "")
+                row = self._parse(found, "")
                 classes = {key: class_of(cell) for key, cell in entry.extra.items() if joins_all or wanted.task(key)}
                 if not self.rejects.is_doomed():
                     yield LabelRow(row, classes, _has_codes([*entry.cells, *entry.extra]))
@@ -181,34 +237,24 @@ class Reading:
                 return True
         return False
 
-    def _entries(self, inputs: Inputs, wanted: Wanted) -> Iterator[tuple[ReportFile, int, Entry]]:
-        """Each entry, with its number in its file. The sheets of a workbook are counted through."""
-        previous, number, seen = None, 0, 0
-        first_plain = first_other = None
-        for file in inputs.opened(wanted, self._settings.encoding):
-            before = number = number if file.short_name == previous and not file.is_whole else 0
-            previous = file.short_name
-            if file.is_plain:
-                first_plain = first_plain or file.name
+    def _entries(self, inputs: Inputs, wanted: Wanted) -> Iterator[Found]:
+        for seen, found in enumerate(found_in(inputs.opened(wanted, self._settings.encoding)), 1):
+            if not seen % _ROWS_AN_UPDATE:
+                self._show(self._inputs.done())
+            if isinstance(found, Found):
+                yield found
+            elif inputs is self._inputs:
+                self._tell(*found)
             else:
-                first_other = first_other or file.name
-            for number, entry in enumerate(file.entries, before + 1):
-                if not (seen := seen + 1) % _ROWS_AN_UPDATE:
-                    done = self._inputs.done() + self._labels.done()
-                    self._update(done, f"{done >> 20:,} MiB read")
-                yield file, number, entry
-            if number == before:
-                where = file.entries.place if isinstance(file.entries, Table) else file.name
-                if file.is_whole and not (self._uncoded or self._settings.skip_bad):
-                    raise InputError(f"{where}: no report follows the header; export the file again")
-                log.warning("%s: no report follows the header", where)
-        if first_plain and first_other:
-            log.warning("%s was read as one report, beside files of many such as %s", first_plain, first_other)
-        elif first_plain and seen == 1:
-            log.warning("%s was read as one report; if it is a table, name its text with --column", first_plain)
+                self._tell("labels_file", *found[1:])
 
-    def _parse(self, file: ReportFile, entry: Entry, default_id: str) -> Report:
+    def _show(self, done: int) -> None:
+        done += self._labels.done()
+        self._update(done, f"{done >> 20:,} MiB read")
+
+    def _parse(self, found: Found, default_id: str) -> Report:
         """A bad row gives a report with a `problem`, no text, and such ids as can be trusted."""
+        entry = found.entry
         if self._uncoded:
             entry.stated += [(name, entry.cells[name]) for name in ("age", "date") if name in entry.cells]
             entry.age_problem = None
@@ -225,12 +271,12 @@ class Reading:
         except ValueError as error:
             report = self._parser.unreadable(entry.cells, default_id)
             report.corrects = entry.corrects
-            report.problem = f"{located(file.short_name, entry.place)}: {error}"
+            report.problem = f"{located(found.short_name, entry.place)}: {error}"
             if self._settings.skip_bad or not self._uncoded:
-                listed = report.report_id if is_no_name(report.report_id) else default_id
-                self.rejects.add(file.name, entry.place, listed, str(error))
+                shown = report.report_id if is_no_name(report.report_id) else default_id
+                self._tell("bad", found.name, entry.place, shown, str(error))
             return report
-        if self._doubts < LISTED and (doubt := self._parser.doubt(entry.cells, entry.extra)):
-            self._doubts += 1
-            log.warning("%s: %s", located(file.name, entry.place), doubt)
+        doubt, site = self._parser.doubt(entry.cells, entry.extra), WHOLE_SITE.fullmatch(entry.cells.get("site", ""))
+        if doubt or site:
+            self._tell("doubt", located(found.name, entry.place), doubt, site and site[1])
         return report

@@ -43,10 +43,10 @@ class Rejects:
         if self._writer:
             self._writer.writerow(spreadsheet_text(printable(cell)) for cell in (name, place, report_id or "", problem))
 
-    def is_doomed(self) -> bool:
-        """Whether a good row is of no use, since a bad one came before it. Ask once for each."""
+    def is_doomed(self, rows: int = 1) -> bool:
+        """Whether some good `rows` are of no use, since a bad one came before them. Ask once for each."""
         if self._fatal:
-            self._looked += 1
+            self._looked += rows
             if self._looked > _LOOK_AHEAD:
                 self._raise()
         return bool(self._fatal)

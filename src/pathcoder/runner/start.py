@@ -1,6 +1,7 @@
 """The first step of a run: get the corpus, check the job against it, and record the plan."""
 
 import logging
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from pathcoder.corpus.prepare import prepare_corpus
 from pathcoder.corpus.store import CORPUS, Corpus
 from pathcoder.corpus.writer import write_corpus
 from pathcoder.deploy.saved import SavedModel
+from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.reading import identity
 from pathcoder.methods.catalog import WITHOUT_TERMS
 from pathcoder.runner.folder import Manifest, RunFolder, keep_if_whole
@@ -25,8 +27,10 @@ from pathcoder.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 
+Prepare = Callable[[Sequence[Path], Path, ReadSettings], object]
 
-def start_run(job: Job, job_name: str, folder: RunFolder, held: ExitStack) -> tuple[Manifest, Lease]:
+
+def start_run(job: Job, job_name: str, folder: RunFolder, held: ExitStack, prepare: Prepare) -> tuple[Manifest, Lease]:
     """Until `held` closes, only runs of the same job may join this one. On bad input, nothing new is left."""
     own = folder.path, folder.model, folder.previous_model
     if job.start_from and job.start_from.resolve() in map(Path.resolve, own):
@@ -36,7 +40,8 @@ def start_run(job: Job, job_name: str, folder: RunFolder, held: ExitStack) -> tu
         lease = starting.enter_context(Lease(folder.locks))
         lease.settle(lambda: log.info("%s: waiting for a dead run's locks to lapse", folder.path))
         with lease.holding("start", lambda: log.info("%s: waiting for another run to start", folder.path)):
-            manifest = _join(job, path, folder) if lease.others("joined") else _begin(job, job_name, path, folder)
+            is_begun = lease.others("joined")
+            manifest = _join(job, path, folder) if is_begun else _begin(job, job_name, path, folder, prepare)
             lease.share("joined")
         held.push(starting.pop_all())
     if not (job.for_children or job.limit) and (most := max(manifest.plan.excluded.values())):
@@ -54,12 +59,12 @@ def start_run(job: Job, job_name: str, folder: RunFolder, held: ExitStack) -> tu
     return manifest, lease
 
 
-def _begin(job: Job, job_name: str, path: Path, folder: RunFolder) -> Manifest:
+def _begin(job: Job, job_name: str, path: Path, folder: RunFolder, prepare: Prepare) -> Manifest:
     if job.corpus and is_damaged(path, repacked=True):
         raise InputError(f"{path}: is truncated, damaged or not a corpus file; {CORPUS.remedy}")
     is_new = not job.corpus and not keep_if_whole(path)
     try:
-        corpus = obtain_corpus(job, path)
+        corpus = obtain_corpus(job, path, prepare)
         job = sized(job, len(corpus))
         manifest = Manifest(
             job=job,
@@ -97,12 +102,12 @@ def corpus_path(job: Job, folder: RunFolder) -> Path:
     return folder.corpus(digest(CORPUS.version, Tokenizer().model_dump(), *source)[:16])
 
 
-def obtain_corpus(job: Job, path: Path) -> Corpus:
+def obtain_corpus(job: Job, path: Path, prepare: Prepare = prepare_corpus) -> Corpus:
     """Open the corpus at `path`, preparing it first if need be."""
     if job.synthetic and not path.exists():
         write_corpus(synthetic_reports(job.synthetic), path)
     elif job.reports and not path.exists():
-        prepare_corpus(job.reports, path, job.reading)
+        prepare(job.reports, path, job.reading)
     return Corpus(path)
 
 

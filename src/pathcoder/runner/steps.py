@@ -3,11 +3,12 @@
 import logging
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pathcoder.cluster.alarm import WARNINGS, Alarm
 from pathcoder.cluster.deadline import job_end
@@ -16,6 +17,8 @@ from pathcoder.cluster.lease import Lease
 from pathcoder.cluster.placement import Placement, place
 from pathcoder.cluster.staging import staged
 from pathcoder.cluster.world import World, join_world
+from pathcoder.corpus.prepare import prepare_corpus
+from pathcoder.ingest.cells import ReadSettings
 from pathcoder.nn.device import import_tensorflow
 from pathcoder.runner.dispatcher import MemberDispatcher
 from pathcoder.runner.events import append_event
@@ -50,13 +53,30 @@ def run_steps(
         end = None if world.rank else began + options.time_limit if options.time_limit else job_end()
         if (seconds_left := world.on_first(lambda: end and end - time.time())) is not None:
             alarm.ring_before(seconds_left)
-        started = world.together(lambda: None if world.rank else start_run(*load(), folder, held))
+        started = world.together(lambda: _start(world, load, folder, held))
         manifest = Manifest.model_validate(world.on_first(lambda: started and started[0].model_dump(mode="json")))
         if options.until == "prepare":
             return None
         lease = started and started[1]
         outcome = _train_missing(world, folder, manifest, options, lease, alarm)
         return world.together(lambda: _finish(folder, manifest, options, lease, outcome, report) if lease else None)
+
+
+def _start(
+    world: World, load: Callable[[], tuple[Job, str]], folder: RunFolder, held: ExitStack
+) -> tuple[Manifest, Lease] | None:
+    """Rank 0 starts the run. The others wait, and help if it has a corpus to prepare."""
+
+    def prepare(paths: Sequence[Path], output: Path, settings: ReadSettings) -> None:
+        world.on_first(lambda: [[str(path) for path in (output, *paths)], settings.model_dump(mode="json")])
+        prepare_corpus(paths, output, settings, world)
+
+    started = None if world.rank else start_run(*load(), folder, held, prepare)
+    asked: Any
+    while asked := world.on_first(lambda: None):
+        output, *paths = map(Path, asked[0])
+        prepare_corpus(paths, output, ReadSettings.model_validate(asked[1]), world)
+    return started
 
 
 def _train_missing(

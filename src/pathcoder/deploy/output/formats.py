@@ -1,8 +1,8 @@
 """Choosing the writer by the file's ending."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from pathcoder.deploy.output.excel import excel_writer
@@ -25,13 +25,21 @@ def files_written(path: Path) -> list[Path]:
     return [path, dictionary_path(path)] if path.name.lower().endswith(_NAACCR) else [path]
 
 
+def writer_for(path: Path) -> Callable[[Path, Columns], AbstractContextManager[WriteRow]]:
+    return next((writer for ends, writer in _WRITERS.items() if path.name.lower().endswith(ends)), csv_writer)
+
+
 @contextmanager
 def writing(path: Path, columns: Columns) -> Iterator[WriteRow]:
     """Yield a function that takes a coded report and its row. The file appears if the block succeeds."""
-    writer = next((writer for ends, writer in _WRITERS.items() if path.name.lower().endswith(ends)), csv_writer)
+    with failing_clearly(path), writer_for(path)(path, columns) as write:
+        yield write
+
+
+@contextmanager
+def failing_clearly(path: Path) -> Iterator[None]:
     try:
-        with writer(path, columns) as write:
-            yield write
+        yield
     except (OSError, sqlite3.OperationalError) as error:
         cause = getattr(error, "strerror", None) or error
         raise PathcoderError(f"{path}: was not written ({cause}); check its disk and TMPDIR, and try again") from None

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from pathcoder.deploy.output.rows import Cell, Columns, WriteRow, as_text, as_value
 from pathcoder.support.escape import spreadsheet_text
@@ -14,9 +15,17 @@ from pathcoder.support.files import atomic_text
 @contextmanager
 def csv_writer(path: Path, columns: Columns) -> Iterator[WriteRow]:
     with atomic_text(path) as stream:
-        writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(map(spreadsheet_text, columns))
-        yield lambda _, row: writer.writerow(map(_csv_cell, row))
+        csv_header(stream, columns)
+        yield csv_rows(stream, columns)
+
+
+def csv_header(stream: TextIO, columns: Columns) -> None:
+    csv.writer(stream, lineterminator="\n").writerow(map(spreadsheet_text, columns))
+
+
+def csv_rows(stream: TextIO, _: Columns) -> WriteRow:
+    writer = csv.writer(stream, lineterminator="\n")
+    return lambda _, row: writer.writerow(map(_csv_cell, row))
 
 
 def _csv_cell(cell: Cell) -> str:
@@ -26,4 +35,8 @@ def _csv_cell(cell: Cell) -> str:
 @contextmanager
 def jsonl_writer(path: Path, columns: Columns) -> Iterator[WriteRow]:
     with atomic_text(path) as stream:
-        yield lambda _, row: stream.write(json.dumps(dict(zip(columns, map(as_value, row), strict=True))) + "\n")
+        yield jsonl_rows(stream, columns)
+
+
+def jsonl_rows(stream: TextIO, columns: Columns) -> WriteRow:
+    return lambda _, row: stream.write(json.dumps(dict(zip(columns, map(as_value, row), strict=True))) + "\n")

@@ -1,21 +1,64 @@
 """CSV, and its kin with tabs, semicolons or bars."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
-from typing import Any
+import math
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice, tee
+from typing import Any, BinaryIO
 
 from pathcoder.ingest.decoding import Text
 from pathcoder.ingest.headers import Wanted
 from pathcoder.ingest.readers.limits import LONGEST_REPORT
+from pathcoder.ingest.readers.spans import Span
 from pathcoder.ingest.readers.table import HEADER_WITHIN, Row, Table, likeliest
 from pathcoder.support.errors import InputError
 
 DELIMITERS = ",\t;|"
 _LONGEST_HEADER = 100_000
+#: A span's first row is looked for in so many lines, and known by so many rows that are whole.
+_GUESSED_LINES, _GUESSED_ROWS = 2000, 2
 
 
 def delimited_table(text: Text, wanted: Wanted) -> Table:
+    header, delimiter, lines = _headed(text, wanted)
+    return Table(text.name, "line", header, delimited_rows(text, lines, delimiter, header.number), wanted)
+
+
+def delimited_span(text: Text, raw: BinaryIO, span: Span, wanted: Wanted) -> Table:
+    """The rows that start in `span`. `text` is of the whole file `raw`, and gives the header."""
+    header, delimiter, _ = _headed(text, wanted)
+
+    def rows() -> Iterator[Row]:
+        own = span.text(text.name, raw)
+        lines, passed = own.lines(), span.first - 1
+        if span.start is None:
+            skipped, lines = _likely_start(lines, delimiter, len(header.cells))
+            passed += skipped
+            span.start = passed + 1
+        above = max(span.start - 1, header.number)
+        span.end = above + 1
+        if above < span.last:
+            own.problem(passed + sum(1 for _ in islice(lines, above - passed)))  # they are another span's to tell of
+            span.ended(text.name, (yield from delimited_rows(own, lines, delimiter, above, span.last)))
+
+    return Table(text.name, "line", header, rows(), wanted)
+
+
+def _likely_start(lines: Iterator[str], delimiter: str, width: int) -> tuple[int, Iterator[str]]:
+    """How many lines seem to be the rest of a quoted cell, and the lines after them. A wrong guess only costs time."""
+    for skipped in range(_GUESSED_LINES):
+        lines, ahead = tee(lines)
+        with suppress(csv.Error):
+            rows = islice(filter(None, _reader(ahead, delimiter)), _GUESSED_ROWS)
+            if all(len(row) == width and not any(cell.endswith('"') for cell in row) for row in rows):
+                return skipped, lines
+        next(lines, None)
+    return _GUESSED_LINES, lines
+
+
+def _headed(text: Text, wanted: Wanted) -> tuple[Row, str, Iterator[str]]:
+    """The header, the delimiter, and the lines that follow."""
     lines = text.lines()
     top = list(islice(lines, HEADER_WITHIN))
     if not "".join(top).strip():
@@ -25,21 +68,25 @@ def delimited_table(text: Text, wanted: Wanted) -> Table:
         raise InputError(f"{text.name}, line {header.number}: {problem}")
     if _is_a_word(header) and not wanted.lacking(header.cells):
         raise InputError(f"{text.name}, line 1: is not a header; start the file with column names, 'text' among them")
-    rows = delimited_rows(text, chain(top[header.number :], lines), delimiter, header.number)
-    return Table(text.name, "line", header, rows, wanted)
+    return header, delimiter, chain(top[header.number :], lines)
 
 
-def delimited_rows(text: Text, lines: Iterable[str], delimiter: str, above: int = 0) -> Iterator[Row]:
-    """The rows in those `lines` of `text` that follow the first `above`. It raises where rows cannot be told apart."""
-    # The limit also bounds the memory that a stray quotation mark can take.
-    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_REPORT))
+def delimited_rows(
+    text: Text, lines: Iterable[str], delimiter: str, above: int = 0, last: float = math.inf
+) -> Generator[Row, None, int]:
+    """The rows in those `lines` of `text` that follow the first `above`. It raises where rows cannot be told apart.
+
+    It stops before a row that starts after line `last`, and returns the line that it has come to.
+    """
     reader = _reader(lines, delimiter)
     while True:
         first, problem = above + reader.line_num + 1, None
+        if first > last:
+            return int(first)
         try:
             cells = next(reader)
         except StopIteration:
-            return
+            return int(first)
         except csv.Error as error:
             cells, problem = [], _explain(error)
             if above + reader.line_num > first or "end of data" in str(error):
@@ -92,6 +139,8 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _reader(lines: Iterable[str], delimiter: str, strict: bool = True) -> Any:
+    # The limit also bounds the memory that a stray quotation mark can take.
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_REPORT))
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 

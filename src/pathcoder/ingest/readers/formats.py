@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple
 
 from pathcoder.ingest.decoding import Text
 from pathcoder.ingest.headers import Wanted
 from pathcoder.ingest.inputs import File, files_in
-from pathcoder.ingest.readers.delimited import delimited_table, looks_like_table
+from pathcoder.ingest.readers.delimited import delimited_span, delimited_table, looks_like_table
 from pathcoder.ingest.readers.entry import Entry
 from pathcoder.ingest.readers.excel import workbook_tables
 from pathcoder.ingest.readers.hl7 import hl7_entries, looks_like_hl7
@@ -15,10 +15,12 @@ from pathcoder.ingest.readers.json_lines import json_entries, looks_like_json
 from pathcoder.ingest.readers.limits import LONGEST_REPORT, TOO_LONG
 from pathcoder.ingest.readers.naaccr import looks_like_xml, naaccr_entries
 from pathcoder.ingest.readers.parquet import parquet_table
-from pathcoder.ingest.readers.table import HEADER_WITHIN
+from pathcoder.ingest.readers.spans import Span
+from pathcoder.ingest.readers.table import HEADER_WITHIN, Table
 from pathcoder.ingest.readers.tokenized import TokenizedSource, tokenized_corpus
-from pathcoder.ingest.readers.unpacking import Allowance, Source, unpacked
+from pathcoder.ingest.readers.unpacking import Allowance, Source, is_packed, unpacked
 from pathcoder.support.errors import InputError, printable
+from pathcoder.support.files import require_file
 
 _START = 1 << 16
 _PARQUET, _XLSX, _XLS = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -54,24 +56,59 @@ class ReportFile(NamedTuple):
     is_whole: bool
     #: Whether it is a file of plain text, which is one report.
     is_plain: bool = False
+    #: Where its header is, if it is a table.
+    header: str = ""
+
+
+class Imported(NamedTuple):
+    """A tokenized corpus, and the path that the user gave for it."""
+
+    path: Path
+    corpus: TokenizedSource
+
+    @property
+    def short_name(self) -> str:
+        return printable(self.corpus.files[0].name)
+
+
+Unit = File | Imported
+
+
+def unit_json(unit: Unit) -> list[Any]:
+    return [str(unit.path), *(unit[1:] if isinstance(unit, File) else ())]
+
+
+def unit_from_json(fields: Sequence[Any]) -> Unit:
+    """Raises `InputError` if this process cannot see it."""
+    path = Path(fields[0])
+    if len(fields) > 1:
+        require_file(path)
+        return File(path, *fields[1:])
+    if corpus := tokenized_corpus(path):
+        return Imported(path, corpus)
+    raise InputError(f"{path}: no such corpus; check the path")
+
+
+def unit_size(unit: Unit) -> int:
+    return sum(path.stat().st_size for path in ([unit.path] if isinstance(unit, File) else unit.corpus.files))
 
 
 class Inputs:
     """The files and folders `paths`, but for the files `without` where a folder holds them."""
 
     def __init__(self, paths: Sequence[Path], without: Collection[Path] = ()) -> None:
-        self._units: list[File | tuple[Path, TokenizedSource]] = []
+        self.units: list[Unit] = []
         #: Every file that will be read.
         self.files: list[Path] = []
         for path in paths:
             if corpus := tokenized_corpus(path):
-                self._units.append((path, corpus))
+                self.units.append(Imported(path, corpus))
                 self.files += corpus.files
                 continue
             files = files_in(path)
             if without and path.is_dir():
                 files = [file for file in files if not any(map(file.path.samefile, without))]
-            self._units += files
+            self.units += files
             self.files += [file.path for file in files]
         self._finished = 0
         self._open: BinaryIO | None = None
@@ -81,53 +118,82 @@ class Inputs:
 
     def done(self) -> int:
         """About how many of its bytes have been read."""
-        return self._finished + (self._open.tell() if self._open else 0)
+        return self._finished + (self._open.tell() if self._open and not self._open.closed else 0)
 
-    def opened(self, wanted: Wanted, encoding: str | None) -> Iterator[ReportFile]:
-        for unit in self._units:
-            if not isinstance(unit, File):
-                path, corpus = unit
-                entries = corpus.entries(wanted.chosen, encoding)
-                yield ReportFile(str(path), printable(corpus.files[0].name), entries, is_whole=True)
-                self._finished += sum(file.stat().st_size for file in corpus.files)
-                continue
-            with unit.path.open("rb") as self._open:
-                name, allowance = printable(str(unit.path)), Allowance(self._open)
-                outer = Source(name, unit.short_name, unit.report_name, self._open, allowance, unit.is_member)
-                for source in unpacked(outer):
-                    yield from _report_files(source, wanted, encoding)
-            self._finished, self._open = self._finished + unit.path.stat().st_size, None
+    def opened(self, wanted: Wanted, encoding: str | None, span: Span | None = None) -> Iterator[ReportFile]:
+        """With a `span` there is one file, and only those of its entries are read."""
+        for unit in self.units:
+            if isinstance(unit, Imported):
+                entries = unit.corpus.entries(wanted.chosen, encoding)
+                yield ReportFile(str(unit.path), unit.short_name, entries, is_whole=True)
+            else:
+                with unit.path.open("rb") as self._open:
+                    for source in unpacked(_source(unit, self._open)):
+                        yield from _report_files(source, wanted, encoding, span)
+            self._finished, self._open = self._finished + unit_size(unit), None
 
 
-def _report_files(source: Source, wanted: Wanted, encoding: str | None) -> Iterator[ReportFile]:
-    name, start = source.name, source.start(_START)
+def divisible_by(file: File, wanted: Wanted, encoding: str | None) -> Literal["lines", "row groups"] | None:
+    """What the spans of a file would count, if it can be read in spans."""
+    with file.path.open("rb") as stream:
+        source = _source(file, stream)
+        _refuse_others(source.name, start := source.start(_START))
+        if start.startswith(_PARQUET):
+            return "row groups"
+        if is_packed(start) or start.startswith(_XLS) or looks_like_xml(start):
+            return None
+        top = Text(source.name, stream, encoding).start[:_START]
+        return "lines" if _text_format(source, top, wanted) in ("json", "table") else None
+
+
+def _source(file: File, stream: BinaryIO) -> Source:
+    name = printable(str(file.path))
+    return Source(name, file.short_name, file.report_name, stream, Allowance(stream), file.is_member)
+
+
+def _refuse_others(name: str, start: bytes) -> None:
     for offset, mark, what in _REFUSED:
         if start.startswith(mark, offset):
             raise InputError(f"{name}: is {what}")
 
+
+def _report_files(source: Source, wanted: Wanted, encoding: str | None, span: Span | None) -> Iterator[ReportFile]:
+    name, start = source.name, source.start(_START)
+    _refuse_others(name, start)
+
     def whole(entries: Iterable[Entry]) -> ReportFile:
-        return ReportFile(name, source.short_name, entries, not source.is_member)
+        header = entries.place if isinstance(entries, Table) else ""
+        return ReportFile(name, source.short_name, entries, not source.is_member, header=header)
 
     if start.startswith((_XLSX, _XLS)):
         with source.on_disk() as stream:
             for table in workbook_tables(name, stream, wanted, legacy=start.startswith(_XLS)):
-                yield ReportFile(name, source.short_name, table, False)
+                yield whole(table)._replace(is_whole=False)
     elif start.startswith(_PARQUET):
         with source.on_disk() as stream:
-            yield whole(parquet_table(name, stream, source.allowance, wanted))
+            yield whole(parquet_table(name, stream, source.allowance, wanted, span))
     elif looks_like_xml(start):
         yield whole(naaccr_entries(name, source.stream, encoding, wanted))
     else:
         text = Text(name, source.stream, encoding)
-        top = text.start[:_START]
-        if looks_like_hl7(top):
+        kind = _text_format(source, text.start[:_START], wanted)
+        if kind == "hl7":
             yield whole(_hl7(text))
-        elif looks_like_json(top) or (source.suffix in _JSON and not _is_table(source, top, wanted)):
-            yield whole(json_entries(text, wanted))
-        elif wanted.needs_text and _may_be_one_report(source) and not _is_table(source, top, wanted):
+        elif kind == "json":
+            yield whole(json_entries(span.text(name, source.stream) if span else text, wanted, span))
+        elif kind == "report":
             yield ReportFile(name, source.short_name, [_one_report(source, text)], False, is_plain=True)
         else:
-            yield whole(delimited_table(text, wanted))
+            yield whole(delimited_span(text, source.stream, span, wanted) if span else delimited_table(text, wanted))
+
+
+def _text_format(source: Source, top: str, wanted: Wanted) -> Literal["hl7", "json", "report", "table"]:
+    if looks_like_hl7(top):
+        return "hl7"
+    if looks_like_json(top) or (source.suffix in _JSON and not _is_table(source, top, wanted)):
+        return "json"
+    is_one = wanted.needs_text and _may_be_one_report(source) and not _is_table(source, top, wanted)
+    return "report" if is_one else "table"
 
 
 def _may_be_one_report(source: Source) -> bool:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathcoder.ingest.decoding import Text
 from pathcoder.ingest.headers import Columns, Wanted
 from pathcoder.ingest.readers.entry import Entry
+from pathcoder.ingest.readers.spans import Span
 from pathcoder.ingest.readers.table import cell_text
 from pathcoder.support.errors import InputError
 
@@ -20,16 +21,19 @@ def looks_like_json(start: str) -> bool:
     return bool(re.match(r'\s*(?:\[\s*)?\{\s*"', start))
 
 
-def json_entries(text: Text, wanted: Wanted) -> Iterator[Entry]:
-    """A key that is left out is a missing value, as many programs write one. But a report must have its text."""
+def json_entries(text: Text, wanted: Wanted, span: Span | None = None) -> Iterator[Entry]:
+    """A key that is left out is a missing value, as many programs write one. But a report must have its text.
+
+    With a `span`, `text` starts there.
+    """
 
     @lru_cache(1 << 10)
     def columns_of(keys: tuple[str, ...]) -> Columns:
         return replace(wanted, required=()).columns([cell_text(key).strip() for key in keys])
 
     # Objects come as tuples of pairs, so that a key that is there twice is seen.
-    decode, first = json.JSONDecoder(object_pairs_hook=tuple).decode, True
-    for number, line in enumerate(text.lines(), 1):
+    decode, first = json.JSONDecoder(object_pairs_hook=tuple).decode, not span or span.first == 1
+    for number, line in span.lines(text) if span else enumerate(text.lines(), 1):
         if line.isspace() or not line:
             continue
         if first and (line.lstrip().startswith("[") or line.strip() == "{"):
@@ -57,5 +61,5 @@ def json_entries(text: Text, wanted: Wanted) -> Iterator[Entry]:
         except ValueError as error:
             entry.problem = entry.problem or str(error)
         yield entry
-    if first:
+    if first and not span:
         raise InputError(f"{text.name}: is empty; export the file again")

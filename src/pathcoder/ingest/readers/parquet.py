@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from typing import Any, BinaryIO
 
 from pathcoder.ingest.headers import Wanted
+from pathcoder.ingest.readers.spans import Span
 from pathcoder.ingest.readers.table import Row, Table, cell_text, typed_row
 from pathcoder.ingest.readers.unpacking import Allowance
 from pathcoder.support.errors import InputError
@@ -16,11 +18,21 @@ _BUFFER = 1 << 20
 _INDEX = "__index_level_"
 
 
-def parquet_table(name: str, stream: BinaryIO, allowance: Allowance, wanted: Wanted) -> Table:
+def parquet_table(name: str, stream: BinaryIO, allowance: Allowance, wanted: Wanted, span: Span | None = None) -> Table:
     with parquet_errors(name):
         file = open_parquet(name, stream, allowance)
         names = ["" if column.startswith(_INDEX) else cell_text(column).strip() for column in file.schema_arrow.names]
-    return Table(name, "row", Row(0, names), _rows(name, file, allowance), wanted)
+    groups = range(span.first - 1, span.last) if span else range(file.num_row_groups)
+    if span:
+        span.start, span.end = span.first, span.last + 1
+    return Table(name, "row", Row(0, names), _rows(name, file, allowance, groups), wanted)
+
+
+def group_sizes(name: str, stream: BinaryIO) -> list[int]:
+    """About how many bytes each row group unpacks to."""
+    with parquet_errors(name):
+        file = open_parquet(name, stream, Allowance(stream))
+        return [file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)]
 
 
 def open_parquet(name: str, stream: BinaryIO, allowance: Allowance) -> Any:
@@ -33,16 +45,18 @@ def open_parquet(name: str, stream: BinaryIO, allowance: Allowance) -> Any:
     return file
 
 
-def _rows(name: str, file: Any, allowance: Allowance) -> Iterator[Row]:
-    number = 0
+def _rows(name: str, file: Any, allowance: Allowance, groups: range) -> Iterator[Row]:
     with parquet_errors(name):
-        for batch in file.iter_batches(_ROWS_A_BATCH, use_threads=False):
-            allowance.spend(name, batch.nbytes)  # the stated size counts a repeated cell once
+        ends = [0, *accumulate(file.metadata.row_group(group).num_rows for group in range(file.num_row_groups))]
+        number, last = ends[groups.start], ends[groups.stop]
+        for batch in file.iter_batches(_ROWS_A_BATCH, groups, use_threads=False) if groups else ():
+            # The stated size counts a repeated cell once. Some of the rows have their part of the allowance.
+            allowance.spend(name, batch.nbytes * ends[-1] // max(last - ends[groups.start], 1))
             batch.validate(full=True)
             for values in zip(*map(_values, batch.columns), strict=True):
                 number += 1
                 yield typed_row(number, values)
-        if number != file.metadata.num_rows:
+        if number != last or ends[-1] != file.metadata.num_rows:
             raise ValueError("rows are missing")
 
 

@@ -90,10 +90,14 @@ class Source:
             yield copy
 
 
+def is_packed(start: bytes) -> bool:
+    return start.startswith((_GZIP, *_ZIP))
+
+
 def unpacked(source: Source) -> Iterator[Source]:
     """Each file in `source`, or `source` itself. One is open only until the next is asked for."""
     start = source.start(4)
-    if not start.startswith((_GZIP, *_ZIP)):
+    if not is_packed(start):
         yield source
     elif source.depth == DEEPEST_PACKING:
         raise InputError(f"{source.name}: is compressed more than {DEEPEST_PACKING} times over; unpack it first")

@@ -1,0 +1,54 @@
+"""Putting together what several ranks hold of one corpus. Every rank makes each call, and rank 0 gets the whole."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pathcoder.cluster.world import Bytes, World
+from pathcoder.corpus.numbering import Numbering
+from pathcoder.corpus.store import MISSING
+from pathcoder.support.arrays import Ints
+
+
+class Order:
+    """`runs` has, in the order of the corpus, each rank that holds some reports and how many."""
+
+    def __init__(self, world: World, runs: Sequence[Sequence[int]]) -> None:
+        self.world, self.turns = world, [rank for rank, _ in runs]
+        self._runs: list[list[slice]] = [[] for _ in range(world.size)]
+        self.total = 0
+        for rank, count in runs:
+            self._runs[rank].append(slice(self.total, self.total + count))
+            self.total += count
+        #: This rank's runs, as rows of the corpus.
+        self.own = self._runs[world.rank]
+
+    def gathered(self, own: Ints) -> Ints:
+        """From a value for each of a rank's reports to one for each of the corpus's. Other ranks get none."""
+        if self.world.size == 1:
+            return own
+        whole, runs = np.empty(0 if self.world.rank else self.total, own.dtype), iter(self._runs)
+
+        def take(messages: Iterator[Bytes]) -> None:
+            [values] = (np.frombuffer(message, own.dtype) for message in messages)
+            for run in next(runs):
+                whole[run], values = values[: run.stop - run.start], values[run.stop - run.start :]
+
+        self.world.relay(range(self.world.size), [[own.data]], take)
+        return whole
+
+    def alphabetical(self, own: Numbering) -> tuple[list[str], Ints]:
+        """All ranks' strings in order, on rank 0, and the place there of each of this rank's numbers and `MISSING`."""
+        world, theirs = self.world, []
+
+        def take(messages: Iterator[Bytes]) -> None:
+            [strings] = (json.loads(bytes(message)) for message in messages)
+            theirs.append(np.array([*own.numbers(strings), MISSING], np.int32))
+
+        world.relay(range(1, world.size), [[json.dumps(list(own)).encode()]] if world.rank else [], take)
+        if world.rank:
+            return [], np.frombuffer(world.deal(iter(())), np.int32)
+        strings, places = own.alphabetical()
+        world.deal(places[numbers].data for numbers in theirs)
+        return strings, places

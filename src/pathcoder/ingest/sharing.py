@@ -1,0 +1,279 @@
+"""Reading on the ranks of a job, with all the results and messages that one process gives.
+
+In each round every rank reads one share. Rank 0 then takes the others' notes and results, in the order of the input.
+"""
+
+import json
+import logging
+import sqlite3
+import tempfile
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import chain, repeat
+from pathlib import Path
+from typing import IO, Any
+
+from pathcoder.cluster.world import Bytes, World
+from pathcoder.ingest.account import Note
+from pathcoder.ingest.cells import ReadSettings
+from pathcoder.ingest.readers.entry import Entry
+from pathcoder.ingest.readers.formats import Inputs, ReportFile, unit_from_json
+from pathcoder.ingest.readers.spans import Span
+from pathcoder.ingest.reading import Found, Reading, found_in, listed
+from pathcoder.ingest.rejects import Rejects, rejecting
+from pathcoder.ingest.report import Report
+from pathcoder.ingest.shares import Share, plan_shares
+from pathcoder.support.errors import InputError, PathcoderError, printable
+from pathcoder.support.progress import progress
+
+#: A batch has an entry for so many bytes of a share, and at least `FEWEST_ENTRIES`, or else twice a share's characters.
+_BYTES_AN_ENTRY, FEWEST_ENTRIES = 1 << 12, 1 << 10
+#: What an entry takes in memory beside its cells. A span's are kept while they take no more than `_KEPT` shares.
+_ENTRY_BYTES, _KEPT = 1 << 10, 3
+#: Past this, what waits for rank 0 goes to a private, nameless file in `TMPDIR`.
+_OUTBOX_BYTES = 1 << 25
+Batch = list[Found | Note]
+
+
+@contextmanager
+def shared_reading(
+    world: World, paths: Sequence[Path], settings: ReadSettings | None, title: str, output: Path, uncoded: bool = False
+) -> Iterator["SharedReading"]:
+    """As `reading`, for every rank to enter within `world.together`. Rank 0 has the counts, and lists the rejects."""
+    settings = settings or ReadSettings()
+    with ExitStack() as stack:
+        if world.rank:
+            labels = Inputs(() if uncoded else settings.labels)
+            yield SharedReading(
+                world, Inputs(()), labels, settings, Rejects(settings.skip_bad), uncoded, lambda *_: None
+            )
+            return
+        inputs, labels = listed(paths, settings, output, uncoded)
+        rejects = stack.enter_context(rejecting(settings.skip_bad, output, [*paths, *settings.labels]))
+        update = stack.enter_context(progress(title, total := inputs.size() + labels.size()))
+        yield SharedReading(world, inputs, labels, settings, rejects, uncoded, update)
+        update(total, "done")
+
+
+class SharedReading(Reading):
+    def __init__(self, world: World, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._world = world
+        #: Those of the batch in hand, if there is one.
+        self._notes: list[list[Any]] | None = None
+        #: The bytes of the rounds that are done, and the files of the share in hand.
+        self._done, self._own = 0, Inputs(())
+        #: Where the last round's last span ended, and how many entries its file had had by then.
+        self._end: int | None = None
+        self._entries_read = 0
+
+    def batches(self, receive: Callable[[Any], object]) -> Generator[list[Report], None, None]:
+        """This rank's reports. `send` a result for each batch, and rank 0 will `receive` all in the input's order."""
+        world, self._receive = self._world, receive
+        with closing(sqlite3.connect("")) as database, tempfile.SpooledTemporaryFile(_OUTBOX_BYTES) as self._outbox:
+            with _silence(bool(world.rank)):  # every rank reads the labels
+                self._load_labels(database)
+            plan = plan_shares(world, self._inputs.units, self._wanted(), self._settings.encoding)
+            self._weight = plan.weight
+            for shares, is_dealt in plan.rounds(world.size):
+                for batches in self._dealt(*shares) if is_dealt else [self._batched(self._own_share(shares))]:
+                    yield from filter(None, map(self._reports, batches))
+                    self._hand_in()
+                self._done += sum(share.size for share in shares)
+        world.check()
+        for unseen in world.collect(list(self._chosen.unseen())):
+            self._chosen.see_all_but(unseen)
+        world.on_first(self._finish)
+
+    def send(self, result: Any) -> None:
+        """JSON must be able to hold it."""
+        self._post("result", result)
+
+    def _finish(self) -> None:
+        with self.rejects.listing():
+            self._account.end()
+        super()._finish()
+
+    def _own_share(self, shares: Sequence[Share]) -> Iterator[Found | Note]:
+        world = self._world
+        share = shares[world.rank] if world.rank < len(shares) else None
+        span = Span(*share.span) if share and share.span else None
+        if span and not world.rank and span.start is None:
+            span.start = self._end
+        if world.size == 1:  # it need not read ahead, since no rank waits for its count
+            entries = self._entries_read if span and span.first > 1 else 0
+            for found in self._found(shares[0], span, entries):
+                entries += isinstance(found, Found)
+                yield found
+            self._end, self._entries_read = span.end if span else None, entries
+            return
+        earlier, kept = self._settle(shares, span)
+        if share:
+            has_failed = span and span.end is None
+            yield from self._found(share, span, earlier, kept)
+            if has_failed:  # and if it has not failed again, the spans after it are still unsettled
+                yield ["failed", f"{printable(share.units[0][0])}: could not be read in the same way twice; try again"]
+
+    def _settle(self, shares: Sequence[Share], span: Span | None) -> tuple[int, ReportFile | None]:
+        """Read `span` until it starts where the one before it ends. Returns the entries before it, and its own if kept.
+
+        Rank 0 knows its start, so each pass settles at least one more rank, and a guess is never trusted.
+        """
+        world, follows = self._world, [bool(share.span and share.span[0] > 1) for share in shares]
+        entries, kept = self._try(shares[world.rank], span) if span else (0, None)
+        while True:
+            world.check()
+            starts, ends, counts = zip(*world.exchange((span and span.start, span and span.end, entries)), strict=True)
+            # After a span that has failed, no row counts.
+            wrong = [r for r in range(1, len(shares)) if follows[r] and ends[r - 1] not in (None, starts[r])]
+            if not wrong:
+                break
+            if span and world.rank in wrong:
+                span.start, kept = ends[world.rank - 1], None
+                entries, kept = self._try(shares[world.rank], span)
+        earlier = 0
+        for rank, is_following in enumerate(follows):
+            self._entries_read *= is_following
+            earlier = self._entries_read if rank == world.rank else earlier
+            self._entries_read += counts[rank]
+        self._end = ends[len(shares) - 1]
+        return earlier, kept
+
+    def _try(self, share: Share, span: Span) -> tuple[int, ReportFile | None]:
+        """Count its entries. They are read again if they were too many to keep, or to tell of a fault in its place."""
+        entries, room, kept, files = 0, _KEPT * self._weight, [], []
+        with suppress(InputError, OSError):
+            for file in self._opened(share, span):
+                for entry in file.entries:
+                    entries += 1
+                    if (room := room - _ENTRY_BYTES - _characters(entry)) >= 0:
+                        kept.append(entry)
+                files.append(file._replace(entries=kept))
+            return entries, files[0] if room >= 0 else None
+        span.end = None
+        return entries, None
+
+    def _opened(self, share: Share, span: Span | None) -> Iterator[ReportFile]:
+        own = Inputs(())
+        own.units += map(unit_from_json, share.units)
+        self._own = Inputs(()) if span else own
+        yield from own.opened(self._wanted(), self._settings.encoding, span)
+
+    def _found(
+        self, share: Share, span: Span | None = None, earlier: int = 0, kept: ReportFile | None = None
+    ) -> Iterator[Found | Note]:
+        """A fault is a note too, so that it comes after what lies before it in the input."""
+        try:
+            yield from found_in([kept] if kept else self._opened(share, span), earlier, not span or span.is_last)
+        except InputError as error:
+            yield ["failed", str(error)]
+        except OSError as error:
+            name = printable(str(error.filename or share.units[0][0]))
+            yield ["failed", f"{name}: could not be read ({error.strerror}); check its disk and TMPDIR, and try again"]
+
+    def _batched(self, stream: Iterable[Found | Note]) -> Iterator[Batch]:
+        batch: Batch = []
+        most, entries, characters = max(self._weight // _BYTES_AN_ENTRY, FEWEST_ENTRIES), 0, 0
+        for found in stream:
+            batch.append(found)
+            if isinstance(found, Found):
+                entries, characters = entries + 1, characters + _characters(found.entry)
+            if entries == most or characters >= 2 * self._weight:
+                yield batch
+                batch, entries, characters = [], 0, 0
+        if batch:
+            yield batch
+
+    def _dealt(self, share: Share) -> Iterator[list[Batch]]:
+        """Rank 0 reads it. Each round has a batch for each rank."""
+        world = self._world
+        batches = iter(()) if world.rank else self._batched(self._found(share))
+        messages = chain(map(_packed, batches), repeat(b"[]"))
+        while True:
+            first = next(batches, [])
+            if not world.on_first(first.__len__):
+                return
+            message = world.deal(messages)
+            yield [_unpacked(message) if world.rank else first]
+
+    def _reports(self, batch: Batch) -> list[Report]:
+        self._notes, reports = [], []
+        for found in batch:
+            if not isinstance(found, Found):
+                self._tell(*found)
+            elif report := self._report(found):
+                reports.append(report)
+        batch.clear()
+        notes, self._notes = self._notes, None
+        self._post("notes", notes)
+        self._show(self._done + self._own.done())
+        return reports
+
+    def _tell(self, *note: Any) -> None:
+        if self._notes is None:
+            super()._tell(*note)
+        elif self._notes and self._notes[-1][0] == note[0] == "good":
+            self._notes[-1][1] += 1
+        else:
+            self._notes.append(list(note))
+
+    def _post(self, kind: str, content: Any) -> None:
+        if not self._world.rank:
+            self._take(kind, content)
+            return
+        try:
+            self._outbox.write(json.dumps([kind, content]).encode() + b"\n")
+            self._outbox.flush()
+        except OSError as error:
+            raise PathcoderError(f"results could not wait in TMPDIR ({error.strerror}); make room there") from None
+
+    def _hand_in(self) -> None:
+        def take(messages: Iterator[Bytes]) -> None:
+            for message in messages:
+                self._take(*json.loads(bytes(message)))
+
+        self._world.relay(range(1, self._world.size), [_emptied(self._outbox)], take)
+
+    def _take(self, kind: str, content: Any) -> None:
+        if kind == "result":
+            self._receive(content)
+            return
+        try:
+            for note in content:
+                self._account.take(note)
+        except InputError:
+            with self.rejects.listing():
+                raise
+
+
+def _characters(entry: Entry) -> int:
+    return sum(map(len, entry.cells.values())) + sum(map(len, entry.extra.values()))
+
+
+def _packed(batch: Batch) -> bytes:
+    def fields(entry: Entry) -> list[Any]:
+        return [getattr(entry, name) for name in Entry.__slots__]
+
+    return json.dumps([(isinstance(found, Found), found) for found in batch], default=fields).encode()
+
+
+def _unpacked(message: Bytes) -> Batch:
+    pairs = json.loads(bytes(message))
+    return [Found(*own[:3], Entry(*own[3])) if is_entry else own for is_entry, own in pairs]  # type: ignore[call-arg]
+
+
+def _emptied(outbox: IO[bytes]) -> Iterator[bytes]:
+    outbox.seek(0)
+    yield from outbox
+    outbox.seek(0)
+    outbox.truncate()
+
+
+@contextmanager
+def _silence(on: bool) -> Iterator[None]:
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING if on else before)
+    try:
+        yield
+    finally:
+        logging.disable(before)
