@@ -125,9 +125,13 @@ def inspect(files: Locations, settings: ReadSettings | None = None) -> Iterator[
     return read_reports(_paths(files), settings)
 
 
-def prepare(files: Locations, output: Location, settings: ReadSettings | None = None) -> PreparedCorpus:
-    """Read, check and tokenize `files` into a `Corpus`, which can also give a `summary`."""
-    return prepare_corpus(_paths(files), Path(output), settings)
+def prepare(files: Locations, output: Location, settings: ReadSettings | None = None) -> PreparedCorpus | None:
+    """Read, check and tokenize `files` into a `Corpus`, which can also give a `summary`.
+
+    Under an MPI launcher all ranks call this, and only rank 0 gets the corpus.
+    """
+    with join_world() as world:
+        return prepare_corpus(_paths(files), Path(output), settings, world)
 
 
 def synth(output: Location, settings: SynthSettings | None = None) -> None:

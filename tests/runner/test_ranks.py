@@ -14,7 +14,7 @@ from pathcoder.ingest import shares
 SHARE = 60_000
 #: Runs each command in turn, so that the ranks start once.
 PROGRAM = f"""
-import json, sys
+import json, os, sys
 from pathcoder.cli.main import main
 from pathcoder.ingest import shares
 shares.SMALLEST = shares.LARGEST = {SHARE}
@@ -23,6 +23,7 @@ for sys.argv[1:] in json.loads(sys.argv[1]):
         main()
     except SystemExit as end:
         status = end.code
+assert ("mpi4py" in sys.modules) == ("PMI_RANK" in os.environ)
 sys.exit(status)
 """
 
@@ -55,7 +56,7 @@ def attributes(path):
 
 def test_ranks_prepare_the_corpus_that_one_process_does(files, tmp_path):
     one, many = tmp_path / "one.h5", tmp_path / "out" / "many.h5"
-    alone = commands(["prepare", files, "-o", one])
+    alone = commands(["prepare", files, "-o", one])  # which fails if it loads MPI
     done = commands(["prepare", files, "-o", many], ranks=3)
     assert (contents(many), attributes(many)) == (contents(one), attributes(one))
     assert (done.stdout.replace(str(many), str(one)), done.stderr) == (alone.stdout, alone.stderr)

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,9 @@ def predict_files(
     world: World, model: Model, paths: Sequence[Path], output: Path, layout: Layout, read: ReadSettings | None
 ) -> Predicted | None:
     """Every rank calls this, and rank 0 writes."""
+    for file in files_written(output):
+        world.on_first(partial(require_apart, paths, file))
+    world.on_first(lambda: model.require_outside(output))
     return world.together(lambda: _predict(world, model, paths, output, layout, read))
 
 
@@ -76,9 +80,6 @@ def _predict(
 
     with ExitStack() as stack:
         if not world.rank:
-            for file in files_written(output):
-                require_apart(paths, file)
-            model.require_outside(output)
             write_block = stack.enter_context(writing_blocks(output, layout.types))
         shared = stack.enter_context(shared_reading(world, paths, read, "predict", output, uncoded=True))
         if not world.rank:
