@@ -3,7 +3,6 @@
 .venv/bin/python benchmarks/gpu_export.py FOLDER
 """
 
-import re
 import sys
 from pathlib import Path
 
@@ -33,10 +32,7 @@ def main(folder: Path) -> None:
         ("worst-step-float16", our_step, half, worst, batch),
         ("worst-prediction", our_prediction, full, worst, bulk),
     ):
-        text = build(workload, texts, rows)(stage="stablehlo")
-        # TensorFlow leaves in a copy operation that StableHLO lacks.
-        text = re.sub(r"mhlo.copy (%\S+) : (tensor<\w+>)", r"stablehlo.reshape \1 : (\2) -> \2", text)
-        (folder / f"{name}.mlir").write_text(text)
+        (folder / f"{name}.mlir").write_text(build(workload, texts, rows).stablehlo)
 
     random = np.random.default_rng(0)
     draws = (random.choice(len(usual.offsets) - 1, len(batch), replace=False) for _ in range(_BATCHES))

@@ -13,11 +13,13 @@ from pathcoder.cluster.doctor.examine import Diagnosis, examine
 from pathcoder.cluster.schedulers.queue import QueuedJob, cancel_chain, queue_status
 from pathcoder.cluster.schedulers.scheduler import Step
 from pathcoder.cluster.schedulers.sitefile import load_site
+from pathcoder.cluster.world import join_world
 from pathcoder.codes.iccc import Recoded, recode
 from pathcoder.corpus.prepare import PreparedCorpus, Summary, prepare_corpus
 from pathcoder.corpus.store import Corpus
 from pathcoder.deploy.adapting.adapt import Adapted, adapt_files
 from pathcoder.deploy.adapting.review import Reviewed, review_files
+from pathcoder.deploy.bench.timing import PredictSpeed, time_predict
 from pathcoder.deploy.coded import Unit
 from pathcoder.deploy.labelled import calibrate_files, evaluate_files
 from pathcoder.deploy.model import Model
@@ -63,6 +65,7 @@ __all__ = [
     "Monitored",
     "Outlook",
     "PathcoderError",
+    "PredictSpeed",
     "Predicted",
     "PreparedCorpus",
     "QueuedJob",
@@ -80,6 +83,7 @@ __all__ = [
     "Tables",
     "adapt",
     "bench",
+    "bench_predict",
     "calibrate",
     "cancel",
     "compare",
@@ -365,6 +369,20 @@ def serve(
     `ready` is called with the address, such as `http://127.0.0.1:8000`, once the model is loaded and clients can call.
     """
     serve_model(Path(model), settings or ServeSettings(), threads, ready)
+
+
+def bench_predict(model: Location | None = None, files: Locations | None = None, *, rounds: int = 3) -> PredictSpeed:
+    """Time `predict` beside a scikit-learn pipeline. With no model, it first trains one on synthetic reports."""
+    if model and files:
+        return time_predict(Path(model), _paths(files), rounds)
+    if model or files:
+        raise InputError("--model and --reports go together; give both, or neither for synthetic ones")
+    with tempfile.TemporaryDirectory() as scratch:
+        reports, folder = Path(scratch, "reports.csv"), RunFolder(Path(scratch, "run"))
+        synth(reports, SynthSettings(reports=7000, tokens=500))
+        quick = [f"reports={reports}", "limit=2000", "train.max_epochs=1"]
+        run("deploy", folder.path, overrides=quick)
+        return time_predict(folder.model, [reports], rounds)
 
 
 def _paths(files: Locations) -> list[Path]:

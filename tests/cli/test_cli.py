@@ -36,7 +36,7 @@ COMMANDS = {
     "adapt": f"model files --output -o --accuracy --confidence --threads --encoding --date-order --labels {READING}",
     "serve": "model --host --port --token-file --certificate --key --max-bytes --max-reports --threads",
     "monitor": f"model files --output -o --threads --encoding --date-order --labels {READING}",
-    "bench": "--json --threads --precision",
+    "bench": "--json --threads --precision --model --reports --only",
     "submit": "job --site --out --set --site-set --array --group-size --predictions --dry-run",
     "cancel": "folder",
     "doctor": "--out --scratch --gpus --horovod --json",

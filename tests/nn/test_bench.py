@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 from types import SimpleNamespace
 
 import keras
@@ -40,16 +41,16 @@ def test_both_sides_run():
     assert 0 < speed.predict_floor_seconds < speed.train_floor_seconds  # more reports share a table
 
 
-def test_each_side_is_timed_for_one_batch_after_warming_up(monkeypatch):
-    """On a clock that only the work moves. Each kind of call has its own price for a report, and its first is dear."""
-    clock, warm = [0], set()
+def test_each_side_is_timed_for_one_batch_in_its_quickest_round(monkeypatch):
+    """On a clock that only the work moves. Each kind of call has a price for a report, and only its third is cheap."""
+    clock, calls = [0], Counter()
 
     def priced(owner, name, price, reports):
         method = getattr(owner, name)
 
         def call(self, *arguments):
-            clock[0] += price * reports(*arguments) + 1000 * (name not in warm)
-            warm.add(name)
+            clock[0] += price * reports(*arguments) + 1000 * (calls[name] != 2)
+            calls[name] += 1
             return method(self, *arguments)
 
         monkeypatch.setattr(owner, name, call)
@@ -78,7 +79,7 @@ def test_the_floor_counts_the_product_and_the_reads():
 def test_the_whole_gpu_step_is_one_xla_program(precision):
     train = {"batch": 8, "precision": precision}
     workload = Workload(model={"embedding": 8, "filters": 8}, train=train, vocabulary=300, median_tokens=20, batches=1)
-    program = our_step(workload, workload.reports()[0], np.arange(8))(stage="hlo")
+    program = our_step(workload, workload.reports()[0], np.arange(8)).at(stage="hlo")
     assert re.search(r"f32\[300,8\]\S* scatter\(", program)  # Adam's update of the embedding
     assert bool(re.search(r"f16\S+ dot\(", program)) == (precision == "float16")
     assert not re.search("custom-call|infeed|outfeed| send| recv", program)

@@ -41,10 +41,17 @@ def with_trial(
     methods = {member.kind: member.method for member in members if _own_seconds(job, member, pace)}
     trial, channel = _shortened(job, members[0].fold, [*methods.values()] or [members[0].method]), _Unheard()
     plan, factors, start = make_plan(trial, corpus), dict[str, float](), pace.start_seconds
-    about = {"corpus": corpus.path.resolve(), "corpus_digest": corpus.digest, "synthetic": corpus.synthetic}
+    manifest = Manifest(
+        job=trial,
+        versions={},
+        plan=plan,
+        corpus=corpus.path.resolve(),
+        corpus_digest=corpus.digest,
+        synthetic=corpus.synthetic,
+    )
     with tempfile.TemporaryDirectory() as scratch, _without_log():
         folder = RunFolder(Path(scratch))
-        folder.write_manifest(manifest := Manifest(job=trial, versions={}, plan=plan, **about))
+        folder.write_manifest(manifest)
         worker = Worker(folder, manifest, device, ALONE)
 
         def seconds(member: Member) -> float:

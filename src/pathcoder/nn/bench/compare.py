@@ -41,11 +41,7 @@ class Speed:
 
 def bench(threads: int | None = None, workload: Workload | None = None) -> Speed:
     """Time training and prediction beside plain padded Keras; by default on all cores, at the published size."""
-    workload = workload or Workload()
-    cores = len(usable_cores())
-    threads = cores if threads is None else threads
-    if not 1 <= threads <= cores:
-        raise InputError(f"--threads {threads}: this process may use {cores} cores; ask for 1 to {cores}")
+    workload, threads = workload or Workload(), checked_threads(threads)
     with progress("bench", 2) as update:
         update(0, "timing pathcoder")
         ours = _time("ours", threads, workload)
@@ -66,6 +62,13 @@ def bench(threads: int | None = None, workload: Workload | None = None) -> Speed
         mean_tokens=float(np.minimum(np.diff(texts.offsets), workload.model.max_tokens).mean()),
         distinct_words_per_batch=float(np.mean([len(pack(texts, rows, workload.model).words) for rows in batches])),
     )
+
+
+def checked_threads(threads: int | None) -> int:
+    cores = len(usable_cores())
+    if threads is not None and not 1 <= threads <= cores:
+        raise InputError(f"--threads {threads}: this process may use {cores} cores; ask for 1 to {cores}")
+    return threads or cores
 
 
 def _time(side: str, threads: int, workload: Workload) -> Any:

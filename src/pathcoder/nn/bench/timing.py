@@ -8,6 +8,7 @@ import json
 import os
 import sys
 import time
+import timeit
 from collections.abc import Callable
 
 import numpy as np
@@ -30,8 +31,8 @@ def time_ours(workload: Workload, threads: int) -> dict[str, float | str]:
     model = TextCNN(workload.model, workload.vocabulary, [workload.classes], 0, device.kernel)
     trainer = Trainer(model, texts, workload.train, seed=0)
     rows = np.arange(workload.batches * workload.train.batch)
-    train = _seconds(lambda: trainer.train_epoch(Examples(rows, labels[rows]), 1))
-    predict = _seconds(lambda: sum(1 for _ in model.predict(texts, rows)))
+    train = _seconds(lambda: trainer.train_epoch(Examples(rows, labels[rows]), 1), workload.rounds)
+    predict = _seconds(lambda: sum(1 for _ in model.predict(texts, rows)), workload.rounds)
     figures = {"train_seconds": train / workload.batches, "predict_seconds": predict / workload.batches}
     if device.name == "CPU":
         batches = [pack(texts, some, workload.model) for some in pieces(rows, workload.train.batch)]
@@ -54,18 +55,16 @@ def time_keras(workload: Workload, threads: int) -> dict[str, float | str]:
     model = compiled_textcnn(workload.model, workload.vocabulary, workload.classes, workload.train.learning_rate)
     rows = np.arange(workload.train.batch)
     batch = padded(texts, rows, workload.model)
+    counts = workload.rounds, workload.keras_batches
     return {
-        "keras_train_seconds": _seconds(lambda: model.train_on_batch(batch, labels[rows, 0]), workload.keras_batches),
-        "keras_predict_seconds": _seconds(lambda: model.predict_on_batch(batch), workload.keras_batches),
+        "keras_train_seconds": _seconds(lambda: model.train_on_batch(batch, labels[rows, 0]), *counts),
+        "keras_predict_seconds": _seconds(lambda: model.predict_on_batch(batch), *counts),
     }
 
 
-def _seconds(work: Callable[[], object], repeats: int = 1) -> float:
+def _seconds(work: Callable[[], object], rounds: int, repeats: int = 1) -> float:
     work()  # traces and compiles
-    start = time.perf_counter()
-    for _ in range(repeats):
-        work()
-    return (time.perf_counter() - start) / repeats
+    return min(timeit.repeat(work, timer=time.perf_counter, repeat=rounds, number=repeats)) / repeats
 
 
 def main(side: str, threads: str, workload: str) -> None:

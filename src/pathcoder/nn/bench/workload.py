@@ -23,9 +23,11 @@ class Workload(Settings):
     vocabulary: PositiveInt = 300_000
     classes: PositiveInt = 645
     median_tokens: PositiveInt = 570
-    #: How many batches each side is timed on, after a warm-up. Keras takes many seconds for one.
+    #: How many batches each side is timed on in a round, after a warm-up. Keras takes many seconds for one.
     batches: PositiveInt = 64
-    keras_batches: PositiveInt = 2
+    keras_batches: PositiveInt = 1
+    #: Each side's quickest round counts, since other work on the machine can only slow one.
+    rounds: PositiveInt = 3
 
     def reports(self) -> tuple[Texts, Ints]:
         """The reports and their classes, the same on every call."""

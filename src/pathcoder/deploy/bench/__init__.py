@@ -1,0 +1,1 @@
+"""The whole `predict` command, timed beside a scikit-learn pipeline."""
