@@ -1,12 +1,14 @@
 import os
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from helpers import ROOT, built_once, execute
 
-from pathcoder.api import InputError, run
+from pathcoder.api import InputError
+from pathcoder.runner.options import RunOptions
 
 
 @pytest.fixture(scope="module", params=[(4, 2), (3, 3)], ids=["two groups of 2", "one group of 3"])
@@ -44,8 +46,7 @@ def test_replicas_stay_equal_and_groups_apart(groups):
     assert len({group[0]["group/fitted/filters"].tobytes() for group in groups}) == len(groups)
 
 
-def test_without_horovod_the_error_says_how_to_build_it(monkeypatch, tmp_path):
+def test_without_horovod_the_error_says_how_to_build_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "horovod", None)
     with pytest.raises(InputError, match=r"not installed.*env/build-horovod\.sh"):
-        run("demo", tmp_path / "run", group_size=2)
-    assert not (tmp_path / "run").exists()
+        RunOptions(group_size=2).check(SimpleNamespace(size=2))

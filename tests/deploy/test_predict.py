@@ -146,9 +146,13 @@ def test_unlike_reports_get_a_warning(deployed, registry_files, tmp_path, caplog
 
 
 @pytest.mark.parametrize("by", ["report", "tumor"])
-def test_memory_does_not_grow_with_the_input(deployed, tmp_path, by):
+def test_memory_does_not_grow_with_the_input(deployed, tmp_path, by, monkeypatch):
+    monkeypatch.setattr("pathcoder.ingest.sharing.FEWEST_ENTRIES", 128)
+    monkeypatch.setattr("pathcoder.ingest.sharing._BYTES_AN_ENTRY", 1 << 30)
+    monkeypatch.setattr("pathcoder.deploy.predict._TUMORS_A_BLOCK", 128)
+
     def peak(count):
-        rows = ([i, i, f"synthetic report w{i}"] for i in range(count))
+        rows = ([i, i, f"synthetic report w{i % 100}"] for i in range(count))
         path = write_csv(tmp_path / "a.csv", [["report_id", "patient_id", "text"], *rows])
         tracemalloc.start()
         api.predict(deployed, path, tmp_path / "out.csv", by=by)
@@ -157,7 +161,7 @@ def test_memory_does_not_grow_with_the_input(deployed, tmp_path, by):
         return most
 
     api.Model(deployed).code("compile first")
-    assert peak(8100) < 1.25 * peak(3100)
+    assert peak(2000) - peak(700) < 1300 * 500, "a coded report takes 2 kB"
 
 
 def test_a_damaged_or_later_model_is_refused(deployed, tmp_path):

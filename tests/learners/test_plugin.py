@@ -58,8 +58,9 @@ def test_a_study_from_plan_to_report(package, installed, registry_files, tmp_pat
     assert [event["step"] for event in read_events(killed / "events.jsonl") if event["event"] == "resumed"] == [200]
     members = {path.name: contents(path) for path in whole.glob("members/*")}
     assert {path.name: contents(path) for path in killed.glob("members/*")} == members
-    answers = {repr(own["heads/histology/test/predicted"]) for own in members.values()}
-    assert len(answers) == 5, "an ensemble's members differ"
+    answers = [own.get("heads/histology/test/predicted") for own in members.values()]
+    assert answers.count(None) == 1, "nothing reads the outputs of the blend's linear model"
+    assert len(set(map(repr, answers))) == 5, "an ensemble's members differ"
 
     changed = pathcoder("plan", *job, "--out", whole, "--set", "wordbayes.smoothing=2", env=installed)
     assert "4 of 5 networks to train" in changed.stdout, "only the blend's linear model is kept"

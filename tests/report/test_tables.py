@@ -30,10 +30,11 @@ def test_every_table_and_figure_comes_in_every_format(reference_run):
         "abstention",
         "accuracy_coverage",
         "recalibration",
+        "local_labels",
     ]
     figures = [
         f"{name}_{task}"
-        for name in ("differences", "frequency_groups", "class_shares", "accuracy_coverage")
+        for name in ("differences", "frequency_groups", "class_shares", "accuracy_coverage", "local_labels")
         for task in ("histology", "subsite")
     ]
     expected = {f"tables/{name}.{suffix}" for name in names for suffix in ("csv", "md", "tex")}

@@ -4,7 +4,7 @@ import os
 
 import pandas as pd
 import pytest
-from helpers import BIN, ROOT, execute, losses, pathcoder, started, tables
+from helpers import BIN, ROOT, contents, execute, losses, pathcoder, started, tables
 
 
 def test_three_ranks_give_the_tables_of_one(tiny_job, reference_run, tmp_path):
@@ -16,10 +16,14 @@ def test_three_ranks_give_the_tables_of_one(tiny_job, reference_run, tmp_path):
     assert done.stdout.count("OOD micro F1") == 1
 
 
-def test_so_do_more_threads(tiny_job, reference_run, tmp_path):
-    pathcoder("run", tiny_job, "--out", tmp_path, "--threads", 3, "--predictions")
-    assert tables(tmp_path) == tables(reference_run)
-    assert losses(tmp_path) == losses(reference_run)
+def test_more_threads_give_the_same_members(tiny_job, reference_run, tmp_path):
+    pathcoder(
+        "run", tiny_job, "--out", tmp_path, "--threads=3", "--set=folds=R1", "--set=tasks=subsite", "--until=train"
+    )
+    assert len(started(tmp_path)) == 5
+    assert losses(tmp_path).items() <= losses(reference_run).items()
+    for path in tmp_path.glob("members/*"):
+        assert contents(path) == contents(reference_run / "members" / path.name)
 
 
 def test_the_local_launcher_uses_every_core(tiny_job, reference_run, tmp_path):

@@ -114,6 +114,7 @@ def test_the_likeliest_classes_follow_the_answer(tmp_path):
 def test_the_estimate_is_near_the_files_sizes(keep_weights, tiny_job, tmp_path):
     sizes = "synthetic.reports=6000", "synthetic.histologies=300", "model.embedding=64", "train.batch=1024"
     overrides = [*ONE_FOLD, *sizes, "methods=weighted,average", "train.max_epochs=1", f"keep_weights={keep_weights}"]
+    overrides.append("report.local_labels=[10]")  # the estimate keeps the rows of the labelled patients too
     api.run(tiny_job, tmp_path, overrides=overrides, until="prepare")
     estimate = api.plan(tiny_job, tmp_path, overrides=overrides).estimate
     api.run(tiny_job, tmp_path, overrides=overrides, until="train")

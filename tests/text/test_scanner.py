@@ -85,8 +85,9 @@ def test_a_chunk_is_laid_out_as_a_corpus_is(count, tmp_path, monkeypatch):
     some = list(reports())[:count]
     write_corpus(some, tmp_path / "corpus.h5")
     corpus, chunk = Corpus(tmp_path / "corpus.h5"), Chunk(some, Tokenizer())
-    assert chunk.words == corpus.words
-    for name in ("tokens", "offsets", "breaks"):
+    assert sorted(chunk.words) == corpus.words
+    assert [chunk.words[token] for token in chunk.tokens] == [corpus.words[token] for token in corpus.tokens]
+    for name in ("offsets", "breaks"):
         assert getattr(chunk, name).tolist() == getattr(corpus, name).tolist()
 
 

@@ -76,6 +76,8 @@ def subgroup_positions(sites: Ints, histologies: Ints, behaviors: Ints) -> Ints:
     """Positions in `SUBGROUPS`, for arrays that broadcast. It is -1 where a number is, or where the subgroup depends
     on a subsite that is not given."""
     known = (sites >= 0) & (histologies >= 0) & (behaviors >= 0)
+    if not known.any():  # as in `predict`, which need not make the table
+        return np.full(known.shape, -1, np.int32)
     found = _table()[behaviors, sites, np.maximum(histologies - _FIRST_HISTOLOGY, 0)]
     return np.where(known, found, -1).astype(np.int32)
 

@@ -24,8 +24,9 @@ class Chunk:
         blocks = (tokenizer.scan(texts[first : first + _BLOCK]) for first in range(0, max(len(texts), 1), _BLOCK))
         parts = [(table.numbers(own.spelt, len(own.breaks)), own.counts, own.breaks) for own in blocks]
         numbers, counts, breaks = map(np.concatenate, zip(*parts, strict=True))
-        self.words, places = words.alphabetical()
-        self.tokens: Ints = places.take(numbers)
+        #: As they first came. They then lie in memory in that order, so a pass over them is quick.
+        self.words = list(words)
+        self.tokens: Ints = numbers
         self.offsets: Ints = np.concatenate([[0], np.cumsum(counts)])
         self.breaks: Ints = breaks
 

@@ -29,7 +29,7 @@ _OFTEN = 3
 _TERSE = 16
 #: The greatest share of odd words in a readable text, and the least of particles in one that is no report.
 _ODD, _PARTICLES = 0.2, 0.15
-_says, _tells = WordValues(sw.says), WordValues(sw.tells)
+_says, _tells, _oddness = WordValues(sw.all_say), WordValues(sw.all_tell), WordValues.each(sw.oddness)
 
 
 def screen(reports: Tokenized, rows: Ints) -> list[str]:
@@ -197,7 +197,8 @@ class _Evidence(_Findings):
     def answers(self) -> Ints:
         """For each report, a position in `ANSWERS`."""
         words, english, pathology = self.words, self.english, self.pathology
-        readable = self.count(self.tells(sw.MISSPELT)) + self.count(self.tells(sw.MIXED)) <= 1 + _ODD * words
+        odd = _oddness.at(self.text.words, self.text.tokens)
+        readable = self.count(odd > 0) + self.count(odd > 1) <= 1 + _ODD * words
         firm = self.count(self._firm(self.cancer, self.named, self.spread(pathology))) > 0
         reportable = self.plainly_reportable() | (firm & readable)
 

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 from itertools import chain
 
 from rapidfuzz.distance import Levenshtein
-from rapidfuzz.process import extractOne
+from rapidfuzz.process import cdist, extractOne
 
 from pathcoder.codes import knowledge
+from pathcoder.support.arrays import Ints
 from pathcoder.text import cues
+from pathcoder.text.word_lists import among, applied, having, lengths_of
 
 #: What a word or a name says, from the mildest. `GROWTH` is as "tumor", `LAY` as "cancer", `GENERIC` as "carcinoma".
 NOTHING, BENIGN, BENIGN_TUMOR, EXCEPTED, GROWTH, INVASIVE, DOUBTFUL, LAY, GENERIC, CANCER = range(10)
@@ -104,17 +106,16 @@ _ENDINGS = {
     ),
 }
 #: Every word that one of those finds has one of these, which are far quicker to look for.
-_TELLTALE = re.compile(r"t[0-4x]|pt|p[nm]|oma|ia$|is$|y$|carcin|malign|myel|ele$|phyte|plastic|non")
+_TELLTALE = re.compile(r"t[0-4x]|ypt|p[nm][1-3]|oma|ia\b|[ts]is\b|[tp]hy\b|carcin|malign|myel|ele\b|phyte|plastic|non")
 _GRAVE = ("carcinoma", "adenocarcinoma", "sarcoma", "lymphoma", "melanoma", "leukemia", "malignant", "metastatic")
 
 #: What a word tells of the specimen or the text. It may tell several. `DEEP` is any site but skin and cervix.
 SKIN, GENITAL, DEEP, CERVIX, ANOGENITAL, NERVOUS, UPPER_GUT, CYTOLOGY, WARY, PART = (1 << bit for bit in range(10))
 #: `DESCRIBING` words come with a tumour that was seen, `FINDING` ones introduce it, and `RETURNED` ones revive one.
 PATHOLOGY, DESCRIBING, FINDING, ABNORMAL, TREATED, RETURNED = (1 << bit for bit in range(10, 16))
-#: A `MISSPELT` word is also `MIXED` if it has digits.
-ANATOMY, ENGLISH, FOREIGN, MISSPELT, MIXED, NEGATION, BLASTS, FEW = (1 << bit for bit in range(16, 24))
+ANATOMY, ENGLISH, FOREIGN, NEGATION, BLASTS, FEW = (1 << bit for bit in range(16, 22))
 #: `NORMAL` tissue is a result where nothing else is said. `ALL` may be the leukemia, and `TICK` marks a form's box.
-NORMAL, COUNTING, ALL, WITH, TICK = (1 << bit for bit in range(24, 29))
+NORMAL, COUNTING, ALL, WITH, TICK = (1 << bit for bit in range(22, 27))
 _TELLING = {
     SKIN: """skin cutaneous epidermis epidermal dermis dermal shave punch mohs actinic solar keratoacanthoma bowen
         bowenoid scalp forehead temple cheek nose ala ear helix pinna eyelid eyebrow chin forearm arm hand finger
@@ -178,11 +179,19 @@ for _flag, _words in _TELLING.items():
     _TELLS |= {word: _TELLS.get(word, 0) | _flag for word in _words.split()}
 #: A normal percentage of blasts.
 _FEW = re.compile(r"[0-4](\.\d+)?")
+#: A word that is not listed tells nothing unless it has one of these.
+_UNLISTED = re.compile(r" [0-4]|ectomy|mab|nib")
 #: A size, a block, a gene or a band, such as `2.5cm`, `a12`, `runx1t1` or `11q23.3`.
 _CODE = re.compile(r"[\d.x]+[a-z]{0,3}|[a-z]{1,6}\d+([a-z]{1,3}\d+)?[a-z]{0,2}|\d*([pq][\d.]+)+")
 
 
-@lru_cache(1 << 17)
+def all_say(words: list[str]) -> Ints:
+    """What each one `says`. Most are seen at once to say nothing."""
+    edits = cdist(_GRAVE, words, scorer=Levenshtein.distance).min(axis=0)
+    near = edits <= 1 + lengths_of(words) // 8
+    return applied(says, words, near | among(_SAYS, words) | having(_TELLTALE, words))
+
+
 def says(word: str) -> int:
     """A word that is nearly "carcinoma", or the like, may be one that a scan has spoilt."""
     if word in _SAYS:
@@ -194,27 +203,39 @@ def says(word: str) -> int:
     return DOUBTFUL if near and word not in ("melanotic", "leukemoid", "lymphoid") else NOTHING
 
 
+def all_tell(words: list[str]) -> Ints:
+    """What each one `tells`. Most are seen at once to tell nothing."""
+    return applied(tells, words, among(_TELLS, words) | among(_anatomy(), words) | having(_UNLISTED, words))
+
+
 def tells(word: str) -> int:
-    anatomy, triples = _vocabulary()
     flags = (
         _TELLS.get(word, 0) | (ANATOMY | PATHOLOGY) * word.endswith("ectomy") | TREATED * word.endswith(("mab", "nib"))
     )
     flags |= FEW * bool(_FEW.fullmatch(word))
-    if word in anatomy and not flags & ENGLISH:
-        flags |= ANATOMY
-    if len(word) > 4 and not _CODE.fullmatch(word) and not triples.issuperset(_triples(word)) and says(word) != BENIGN:
-        flags |= MISSPELT if word.isalpha() else MISSPELT | MIXED
-    return flags
+    return flags | ANATOMY * (word in _anatomy() and not flags & ENGLISH)
+
+
+def oddness(word: str) -> int:
+    """1 if it looks misspelt, and 2 if it has digits as well."""
+    if len(word) <= 4 or _CODE.fullmatch(word) or _usual_triples().issuperset(_triples(word)) or says(word) == BENIGN:
+        return 0
+    return 1 if word.isalpha() else 2
 
 
 @cache
-def _vocabulary() -> tuple[set[str], set[tuple[str, ...]]]:
-    """The words of the sites' names, and the runs of three letters that any listed word has."""
-    anatomy = set(re.findall(r"[a-z]{3,}", " ".join(name for name, _ in knowledge.site_names()).lower()))
+def _anatomy() -> set[str]:
+    """The words of the sites' names."""
+    return set(re.findall(r"[a-z]{3,}", " ".join(name for name, _ in knowledge.site_names()).lower()))
+
+
+@cache
+def _usual_triples() -> set[tuple[str, ...]]:
+    """The runs of three letters that any listed word has."""
     others = [name for name, _ in knowledge.histology_names()], cues.FORWARD.values(), cues.BACKWARD.values()
     english = [words for flag, words in _TELLING.items() if flag != FOREIGN]
-    listed = " ".join(chain(anatomy, _SAYS, NAMES.values(), english, *others)).lower()
-    return anatomy, {triple for word in set(re.findall("[a-z]+", listed)) for triple in _triples(word)}
+    listed = " ".join(chain(_anatomy(), _SAYS, NAMES.values(), english, *others)).lower()
+    return {triple for word in set(re.findall("[a-z]+", listed)) for triple in _triples(word)}
 
 
 def _triples(word: str) -> Iterator[tuple[str, ...]]:

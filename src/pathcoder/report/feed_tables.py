@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.stats import beta
+from scipy.special import betaincinv
 
 from pathcoder.deploy.monitor.counts import Counts, FeedCounts, Month, month_name
 from pathcoder.deploy.monitor.findings import ALL
@@ -58,8 +58,8 @@ def _figures(feed: FeedCounts, counts: Counts) -> Row:
             low = high = np.nan
             if size := counts.size(name):  # Clopper and Pearson's, on as many reports as these are worth
                 right, wrong = np.array([mean, 1 - mean]) * max(1, size / counts.design_effect)
-                low = beta.ppf(0.025, right, wrong + 1) if right else 0.0
-                high = beta.ppf(0.975, right + 1, wrong) if wrong else 1.0
+                low = betaincinv(right, wrong + 1, 0.025) if right else 0.0
+                high = betaincinv(right + 1, wrong, 0.975) if wrong else 1.0
             row |= {f"{name}_low": low, f"{name}_high": high, f"{name}_reports": size}
     return row
 

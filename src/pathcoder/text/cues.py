@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from enum import IntEnum, IntFlag
 from itertools import product
 
+from pathcoder.support.arrays import Ints
+from pathcoder.text.word_lists import among, applied, having
+
 
 class Section(IntEnum):
     NONE = 0
@@ -199,9 +202,15 @@ _WORDS = {
 }
 _NOUN = re.compile(r"(?<=...)(omas?|omata|emia|plasia|itis|osis)$")
 _PROCEDURE, _YEAR = re.compile(r"(?<=..)(ectomy|oscopy)$"), re.compile(r"(19[6-9]|20[0-4])\d")
+#: A word that is not listed is of no kind unless it has one of these.
+_TELLTALE = re.compile(r" \d|oma|emia|plasia|itis|osis|ectomy|oscopy")
 _KINDS: dict[str, int] = {}
 for _kind, _words in _WORDS.items():
     _KINDS |= {word: _KINDS.get(word, 0) | _kind for word in re.split(r"[\s|]+", _words)}
+
+
+def kinds_of(words: list[str]) -> Ints:
+    return applied(kind_of, words, among(_KINDS, words) | having(_TELLTALE, words))
 
 
 def kind_of(word: str) -> int:

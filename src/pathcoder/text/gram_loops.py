@@ -15,18 +15,22 @@ def enter(keys: Ints, slots: Ints) -> None:
 def occurrences(words: Ints, offsets: Ints, singles: Ints, keys: Ints, slots: Ints, found: Ints) -> int:
     """Fill `found` with `report * len(keys) + gram` for each occurrence, and return their number.
 
-    `words` has each token's word or -1, and `singles` each word's gram or -1. `found` has room for two a token.
+    `words` has each token's word or -1, and `singles` each word's gram or -1, and then a -1. There must be a key.
+    `found` has room for two a token.
     """
     count = 0
     for report in range(len(offsets) - 1):
         last = -1
         for word in words[offsets[report] : offsets[report + 1]]:
-            if word >= 0:
-                found[count] = report * len(keys) + singles[word]
-                count += singles[word] >= 0
-                pair = slots[_slot((last + 1) * len(singles) + word, keys, slots)]
-                found[count] = report * len(keys) + pair
-                count += (pair >= 0) & (last >= 0)
+            # With no branch that the words decide, since no processor can foresee which of them are known.
+            found[count] = report * len(keys) + singles[word]
+            count += singles[word] >= 0
+            key = (last + 1) * (len(singles) - 1) + word
+            pair = slots[_spread(key, slots)]
+            if (pair >= 0) & (keys[pair] != key):
+                pair = slots[_slot(key, keys, slots)]
+            found[count] = report * len(keys) + pair
+            count += (pair >= 0) & (last >= 0) & (word >= 0)
             last = word
     return count
 
@@ -34,10 +38,15 @@ def occurrences(words: Ints, offsets: Ints, singles: Ints, keys: Ints, slots: In
 @compiled(inline="always")
 def _slot(key: int, keys: Ints, slots: Ints) -> int:
     """The one that has `key`, or else is empty."""
-    slot = key * 0x2545F4914F6CDD1D >> 32 & len(slots) - 1
+    slot = _spread(key, slots)
     while slots[slot] >= 0 and keys[slots[slot]] != key:
         slot = slot + 1 & len(slots) - 1
-    return slot
+    return int(slot)
+
+
+@compiled(inline="always")
+def _spread(key: int, slots: Ints) -> int:
+    return key * 0x2545F4914F6CDD1D >> 32 & len(slots) - 1
 
 
 @compiled

@@ -63,7 +63,8 @@ class Grams:
 
         offsets, tokens = end_to_end(reports, rows, reports.tokens)
         found = np.empty(2 * len(tokens), np.int64)
-        size = occurrences(self._places(reports.words).take(tokens), offsets, *self._tables, found)
+        words = self._places(reports.words).take(tokens)
+        size = occurrences(words, offsets, *self._tables, found) if len(self.keys) else 0
         cells, counts = np.unique(found[:size], return_counts=True)
         report = cells // max(len(self.keys), 1)
         return report, cells - report * len(self.keys), counts.astype(np.float32)
@@ -73,7 +74,7 @@ class Grams:
         """Each word's gram or -1, the keys, and their hash table."""
         from pathcoder.text.gram_loops import enter
 
-        singles, own = np.full(len(self.words), -1, np.int32), self.keys[self.keys < len(self.words)]
+        singles, own = np.full(len(self.words) + 1, -1, np.int32), self.keys[self.keys < len(self.words)]
         singles[own] = np.arange(len(own))
         enter(self.keys, slots := np.full(8 << len(self.keys).bit_length(), -1, np.int32))
         return singles, self.keys, slots

@@ -9,15 +9,15 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
-from rapidfuzz.distance import OSA
-from rapidfuzz.process import extractOne
 
 from pathcoder.support.arrays import Ints
 from pathcoder.text import breaks as br
 from pathcoder.text import spelling, structure
+from pathcoder.text.slips import Roots, Slips
 from pathcoder.text.structure import Structure
 from pathcoder.text.tokenized import Tokenized
 from pathcoder.text.tokenizer import Tokenizer
+from pathcoder.text.word_lists import among, lengths_of, looked_up
 from pathcoder.text.word_values import WordValues
 from pathcoder.text.words import stem
 
@@ -82,16 +82,11 @@ class NameFinder:
             known.update(_root(a + b) for a, b in pairwise(words[start:end]) if spelling.PREFIX.fullmatch(a))
         self._roots = {root: number for number, root in enumerate(sorted(known))}
         self._prefixes = {root[:size] for root in known for size in range(3, len(root))} - _ROLES_OF.keys() | {"non"}
-        #: By one of their ends, since a slip spares one or the other, and by a length that is near enough to theirs.
-        self._by_start, self._by_end = (defaultdict[tuple[str, int], list[str]](list) for _ in range(2))
-        for root, _ in known.most_common():  # of two that are as near, the commoner is meant
-            for size in spelling.slip_lengths(len(root)) if root.isalpha() else ():
-                self._by_start[root[:3], size].append(root)
-                self._by_end[root[-3:], size].append(root)
-        self._sequels = WordValues(_sequels(self._prefixes, [*known, *spelling.ALIKE]).get, 0)
+        self._slips = Slips(root for root, _ in known.most_common())
+        self._sequels = WordValues.listed(_sequels(self._prefixes, [*known, *spelling.ALIKE]))
         self._values, self._compound = WordValues(self._read), lru_cache(_REMEMBERED)(self._join)
 
-        read = {word: self._read(word) for word in set(words)}
+        read = dict(zip(distinct := list(set(words)), self._read(distinct).tolist(), strict=True))
         parsed = [self._parse(words[start:end], breaks[start:end], read) for start, end in spans]
         #: For each name, the root of each word or -1, and whether that must come right after the one before.
         self._names = np.full((len(names), max(map(len, parsed), default=0) + 1, 2), -1, np.int32)
@@ -128,7 +123,8 @@ class NameFinder:
         may_join[text.offsets[(text.offsets > 0) & (text.offsets < len(roots))] - 1] = False
         at, size = np.flatnonzero(may_join), len(text.words)
         at = at.compress(text.breaks[at + 1] & br.MARK <= br.DASH)
-        at = at.compress(self._sequels(text.words)[text.tokens[at]] & _initials(text.words)[text.tokens[at + 1]] > 0)
+        sequels = self._sequels.at(text.words, text.tokens[at])
+        at = at.compress(sequels & _initials.at(text.words, text.tokens[at + 1]) > 0)
         pairs, which = np.unique(text.tokens[at] * size + text.tokens[at + 1], return_inverse=True)
         joined = [self._compound(text.words[pair // size], text.words[pair % size]) for pair in pairs.tolist()]
         whole = np.array([-2 if root is None else root for root in joined], np.int32)[which]
@@ -144,16 +140,14 @@ class NameFinder:
             found = np.empty((4 * len(found), found.shape[1]), np.int64)
         return Mentions(*np.ascontiguousarray(found[:count, :-1].T, np.int32))
 
-    def _read(self, word: str) -> int:
-        """Its root's number or -1, above a byte of roles."""
-        root = _root(word)
-        if (size := len(root)) >= spelling.SHORTEST_SLIP and root not in self._roots:
-            similar = self._by_start.get((root[:3], size), []) + self._by_end.get((root[-3:], size), [])
-            nearest = similar and extractOne(root, similar, scorer=OSA.distance, score_cutoff=2)
-            if nearest and (nearest[1] == 1 or spelling.may_slip_twice(root, nearest[0])):
-                root = root if spelling.is_real(word) else nearest[0]
-        roles = _ROLES_OF.get(word, 0) | LETTER * (len(word) == 1) | _PREFIX * (word in self._prefixes)
-        return self._roots.get(root, -1) << 8 | roles
+    def _read(self, words: list[str]) -> Ints:
+        """Each one's root's number or -1, above a byte of roles."""
+        roots, roles = _rooted(tuple(words))
+        numbers = looked_up(self._roots, -1, roots.all)
+        for place, meant in self._slips.meant(roots):
+            if numbers[place] < 0 and not spelling.is_real(words[place]):
+                numbers[place] = self._roots[meant]
+        return numbers << 8 | roles | np.int32(_PREFIX) * among(self._prefixes, words)
 
     def _join(self, first: str, second: str) -> int | None:
         """The root of their compound. `non` joins any word, so that "non-small" is never "small"."""
@@ -180,9 +174,15 @@ class NameFinder:
         return name
 
 
-@lru_cache(_REMEMBERED)
 def _root(word: str) -> str:
     return stem(spelling.ALIKE.get(word, word))
+
+
+@lru_cache(1)
+def _rooted(words: tuple[str, ...]) -> tuple[Roots, Ints]:
+    """Their roots, and the roles that they have for any names. Each finder asks about the same new words in turn."""
+    roles = looked_up(_ROLES_OF, 0, words) | np.int32(LETTER) * (lengths_of(words) == 1)
+    return Roots(list(map(_root, words))), roles
 
 
 def _outline(word: str) -> str:
@@ -196,7 +196,7 @@ def _initial(word: str) -> int:
     return _LETTERS.get(outline[0], _OTHER) if len(outline) > 3 else _OTHER
 
 
-_initials = WordValues(_initial)
+_initials = WordValues.each(_initial)
 
 
 def _sequels(prefixes: set[str], roots: list[str]) -> dict[str, int]:

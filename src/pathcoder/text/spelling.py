@@ -16,7 +16,7 @@ ALIKE |= {"neoplasm": "tumor", "neoplasms": "tumor", "hodgkins": "hodgkin", "wil
 #: A shorter root is never taken for another.
 SHORTEST_SLIP = 7
 #: And a shorter one than this never slips twice.
-_LONG = 11
+LONG = 11
 #: Whole words, which are an edit or two from others.
 _LISTED = """hematoma haematoma hepatoma hamartoma granuloma granulosa neurinoma neuroma myeloma melanoma xanthoma
     hypoplastic hyperplastic metaplastic metastatic macroscopic microscopic urethra urethral ureter ureteral
@@ -27,19 +27,15 @@ _LISTED = """hematoma haematoma hepatoma hamartoma granuloma granulosa neurinoma
     mesothelial myoepithelial histiocytic teratogen meningeal intraop epithelia invested insulin glucagon gastrin
     neoplastic"""
 _REAL = frozenset(_LISTED.split())
-_REAL_ENDING = re.compile(r"(osis|itis|plasia|penia|blasts?|cytes?|ectomy|otomy|ostomy|oscopy|omatous|omatoid|ly|ing)$")
-
-
-def slip_lengths(length: int) -> list[int]:
-    """The lengths that a slip can give a root."""
-    return [own for own in range(max(length - 2, SHORTEST_SLIP), length + 3) if abs(own - length) <= 1 + (own >= _LONG)]
+_ENDINGS = "osis itis plasia penia blast blasts cyte cytes ectomy otomy ostomy oscopy omatous omatoid ly ing"
+_REAL_ENDINGS = tuple(_ENDINGS.split())
 
 
 def may_slip_twice(root: str, other: str) -> bool:
     """Only in the middle of a long word, since prefixes and endings tell real words apart."""
-    return len(root) >= _LONG and root[:5] == other[:5] and root[-2:] == other[-2:]
+    return len(root) >= LONG and root[:5] == other[:5] and root[-2:] == other[-2:]
 
 
 def is_real(word: str) -> bool:
     """Whether a word that no name has is to be taken as it stands."""
-    return word.removesuffix("s") in _REAL or word in _REAL or bool(_REAL_ENDING.search(word))
+    return word.removesuffix("s") in _REAL or word in _REAL or word.endswith(_REAL_ENDINGS)

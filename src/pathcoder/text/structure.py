@@ -59,7 +59,7 @@ def read(reports: Tokenized, rows: Ints) -> Structure:
     return Structure(words, tokens, offsets, breaks, kinds, statement, section, assertion)
 
 
-_kinds = WordValues(cues.kind_of)
+_kinds = WordValues(cues.kinds_of)
 
 
 @cache

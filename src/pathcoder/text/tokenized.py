@@ -25,7 +25,7 @@ class Tokenized(Protocol):
 
     @property
     def words(self) -> list[str]:
-        """The distinct tokens, sorted."""
+        """The distinct tokens."""
 
 
 class Span(NamedTuple):

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from pathcoder.support.arrays import Floats, positions
+from pathcoder.support.arrays import positions
 from pathcoder.text.diagnosis.name_list import Entity, NameList
-from pathcoder.text.diagnosis.stated import Said, emphasis, greatest_by, shares_of
+from pathcoder.text.diagnosis.stated import Named, Said, emphasis
 from pathcoder.text.diagnosis.weighing import FOR_HISTOLOGY, Statements
+from pathcoder.text.word_lists import among
 
 #: A cancer outranks the precursor and the benign growths beside it.
 _RANKS = {"0": 0.05, "1": 0.12, "2": 0.15, "3": 1.0}
@@ -25,40 +26,43 @@ class Histologies:
         self.histology = positions((entity.histology for entity in entities), self.codes)
         self.behavior = positions((entity.behavior for entity in entities), BEHAVIORS)
         self.rank = np.array(list(map(_rank, entities)), np.float32)
-        #: The entities whose histology may be in situ.
-        self._with_in_situ = np.flatnonzero(np.isin(self.histology, self.histology[self.behavior == _IN_SITU]))
+        #: Whether its histology may be in situ.
+        self._with_in_situ = np.isin(self.histology, self.histology[self.behavior == _IN_SITU])
 
+        specific = {code: set(own) for code, own in names.more_specific.items()}
         self.narrows = np.zeros((len(self.codes),) * 2, bool)
-        codes = np.array(self.codes)
-        for code, specific in names.more_specific.items():
-            self.narrows[codes == code] = positions(self.codes, specific) >= 0
+        for row, code in zip(self.narrows, self.codes, strict=True):
+            if code in specific:
+                row[:] = among(specific[code], self.codes)
         # An entity narrows to one of the same behavior, but "carcinoma" or "cancer" may be said of one in situ.
         vague = np.array([entity.histology <= "8010" for entity in entities])
         alike = (self.behavior[:, None] == self.behavior) | (vague[:, None] & (self.behavior == _IN_SITU))
         self._narrower = self.narrows[self.histology].take(self.histology, axis=1) & alike
 
-    def chosen(self, strength: Floats, total: Floats) -> Said:
-        """By entity. A specific name takes the place of a general one, if it is said nearly as plainly."""
+    def chosen(self, named: Named) -> Named:
+        """With shares. A specific name takes the place of a general one, if it is said nearly as plainly."""
         from pathcoder.text.diagnosis.loops import narrow  # Numba is slow to import
 
-        reports, entities = at = np.divmod(np.flatnonzero(strength > 0), len(self.entities))
-        said, scores = emphasis(strength[at], total[at]), np.zeros_like(strength)
-        narrow(reports, entities, said, self._narrower, lifted := said.copy(), kept := np.ones_like(said))
-        scores[at] = (lifted * kept) ** 1.5 * self.rank[entities]
-        return Said(strength, total, shares_of(scores, 2))
+        said, best = emphasis(named.strength, named.total), np.full(named.reports, 1e-30, np.float32)
+        narrow(named.report, named.code, said, self._narrower, lifted := said.copy(), kept := np.ones_like(said))
+        scores = (lifted * kept) ** 1.5 * self.rank[named.code]
+        np.maximum.at(best, named.report, scores)
+        powers = (scores / best[named.report]) ** 2
+        return named._replace(shares=powers / np.maximum(named.summed(powers), 1)[named.report])
 
-    def behaviors(self, text: Statements, entities: Said) -> Said:
+    def behaviors(self, text: Statements, entities: Named) -> Said:
         """That of the entity, unless the report says apart from the name whether it invades."""
         invades = text.says("invasive")
         after_non = text.beside(invades, "non", -1)
         invasive = text.highest(invades[~after_non], FOR_HISTOLOGY)
         in_situ = text.highest(np.append(invades[after_non], text.says("in situ")), FOR_HISTOLOGY)
         # "The squamous cell carcinoma" may be the one in situ of the diagnosis.
-        shares, strength = (own.take(self._with_in_situ, axis=1) for own in (entities.shares, entities.strength))
-        histology, behavior = self.histology[self._with_in_situ], self.behavior[self._with_in_situ]
-        same = greatest_by(histology, strength * (behavior == _IN_SITU)).take(histology, axis=1)
-        in_situ = np.maximum(in_situ, (shares * same * (same >= strength)).sum(axis=1))
-        in_situ *= shares.sum(axis=1)
+        shares, strength = entities.shares * self._with_in_situ[entities.code], entities.strength
+        _, histology = np.unique(entities.report * len(self.codes) + self.histology[entities.code], return_inverse=True)
+        same = np.zeros_like(strength)
+        np.maximum.at(same, histology, strength * (self.behavior[entities.code] == _IN_SITU))
+        in_situ = np.maximum(in_situ, entities.summed(shares * same[histology] * (same[histology] >= strength)))
+        in_situ *= entities.summed(shares)
 
         strength, total, shares = entities.by(self.behavior)
         up, down = np.minimum(invasive, 0.9), np.minimum(in_situ, 0.9) * (invasive < 0.3)

@@ -70,11 +70,13 @@ class DiagnosisReader:
         weights = weights_of(named, FOR_HISTOLOGY) * text.centrality(named, entity) * histologies.trust[named.name]
         nearness, secondary = text.nearness(named, weights * histologies.rank[entity])
         bearing = weights_of(placed, FOR_SITE) * text.bearing(placed, nearness, secondary)
-        places = text.gathered(placed, sites.named[placed.name], bearing, len(sites.codes))
+        places = text.gathered(placed, sites.named[placed.name], bearing, len(sites.codes)).by(
+            np.arange(len(sites.codes))
+        )
 
-        weights = self._at_its_site(text, named, weights, places[0])
-        entities = histologies.chosen(*text.gathered(named, entity, weights, len(histologies.entities)))
-        subsites = sites.subsites(*places, entities.shares, text.only_metastases(named, weights))
+        weights = self._at_its_site(text, named, weights, places.strength)
+        entities = histologies.chosen(text.gathered(named, entity, weights, len(histologies.entities)))
+        subsites = sites.subsites(places, entities, text.only_metastases(named, weights))
         behaviors = histologies.behaviors(text, entities)
         sides = sites.sides(text, nearness, subsites)
         return entities.by(histologies.histology), subsites, subsites.by(sites.organ), behaviors, sides

@@ -6,7 +6,7 @@ import numpy as np
 
 from pathcoder.support.arrays import Bools, Floats, positions
 from pathcoder.text.diagnosis.name_list import Entity, NameList
-from pathcoder.text.diagnosis.stated import Said, emphasis, greatest_by, product, shares_of, sum_by
+from pathcoder.text.diagnosis.stated import Named, Said, emphasis, greatest_by, shares_of, sum_by
 from pathcoder.text.diagnosis.weighing import FOR_SITE, Statements
 
 SIDES = ["bilateral", "left", "right", "unpaired"]
@@ -52,23 +52,24 @@ class Sites:
             self.usual[row] = usual[own]
             for first in [*own, *(site for start, site in _TISSUES.items() if histology >= start)][:1]:
                 self._default[row] = spelt == alone.get(first, first)
-        self.anywhere = ~self.usual.any(axis=1)
+        self.anywhere = np.count_nonzero(self.usual, axis=1) == 0
 
     def of_organ(self, values: Floats) -> Floats:
         """Each subsite gets the greatest value of its organ's."""
         return greatest_by(self.organ, values).take(self.organ, axis=1)
 
-    def subsites(self, strength: Floats, total: Floats, entities: Floats, metastases: Bools) -> Said:
+    def subsites(self, places: Said, entities: Named, metastases: Bools) -> Said:
         """The organ is the best named of those that suit the histology, and the subsite its best named part.
 
         Where a report has only `metastases`, and neither its words nor the histology give an origin, that is unknown.
         """
-        anywhere, strength = entities @ self.anywhere, strength.copy()
-        unknown = _UNKNOWN * metastases * anywhere * (strength.max(axis=1) < _UNKNOWN)
+        anywhere = entities.summed(entities.shares * self.anywhere[entities.code])
+        strength, total = places.strength.copy(), places.total
+        unknown = np.where(metastases & (strength.max(axis=1) < _UNKNOWN), _UNKNOWN * anywhere, 0)
         strength[:, self._unknown] = np.maximum(strength[:, self._unknown], unknown[:, None])
-        default, usual = product(entities, self._default), product(entities, self.usual)
+        default, usual = entities.mixed(self._default), entities.mixed(self.usual)
         tissue, scores = self.of_organ(default), emphasis(strength, total)
-        suits = np.minimum(usual + 0.8 * anywhere[:, None] + ~entities.any(axis=1, keepdims=True), 1)
+        suits = np.minimum(usual + 0.8 * anywhere[:, None] + (entities.summed(entities.shares) == 0)[:, None], 1)
         for own, place in self._regions:
             share = np.maximum(tissue[:, own], 0.8 * usual[:, own])
             scores[:, own] = np.maximum(scores[:, own], 1.2 * scores[:, place] * share)

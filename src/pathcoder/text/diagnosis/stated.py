@@ -23,6 +23,37 @@ class Said(NamedTuple):
         return Said(greatest_by(groups, self.strength), sum_by(groups, self.total), sum_by(groups, self.shares))
 
 
+class Named(NamedTuple):
+    """As `Said`, with an entry only for each code that a report names, in order. It names a few of a thousand."""
+
+    reports: int
+    report: Ints
+    code: Ints
+    strength: Floats
+    total: Floats
+    shares: Floats
+
+    def by(self, groups: Ints) -> Said:
+        width = groups.max() + 1
+        said = Said(*np.zeros((3, self.reports, width), np.float32))
+        cells = self.report * width + groups[self.code]
+        np.maximum.at(said.strength.ravel(), cells, self.strength)
+        np.add.at(said.total.ravel(), cells, self.total)
+        np.add.at(said.shares.ravel(), cells, self.shares)
+        return said
+
+    def summed(self, values: Floats) -> Floats:
+        """For each report, over its entries."""
+        return np.bincount(self.report, values, self.reports).astype(np.float32)
+
+    def mixed(self, rows: Floats) -> Floats:
+        """For each report, the mean of its codes' `rows` by their shares."""
+        from pathcoder.text.gram_loops import multiply  # Numba is slow to import
+
+        multiply(self.report, self.code, self.shares, rows, out := np.zeros((self.reports, rows.shape[1]), np.float32))
+        return out
+
+
 class Stated(NamedTuple):
     """A `Said` with what a blend needs to know besides."""
 

@@ -5,6 +5,7 @@ import numpy as np
 from pathcoder.support.arrays import Bools, Floats, Ints
 from pathcoder.text import cues
 from pathcoder.text.cues import Assertion, Section
+from pathcoder.text.diagnosis.stated import Named
 from pathcoder.text.mentions import Mentions
 from pathcoder.text.structure import Structure
 from pathcoder.text.word_values import WordValues
@@ -37,7 +38,7 @@ _KINDS = {
     word: sum(_BITS[kind] for kind, own in _WORDS.items() if word in own.split())
     for word in " ".join(_WORDS.values()).split()
 }
-_kinds = WordValues(_KINDS.get, 0)
+_kinds = WordValues.listed(_KINDS)
 
 
 def weights_of(found: Mentions, by_section: Floats) -> Floats:
@@ -86,16 +87,17 @@ class Statements:
         np.maximum.at(best, self.text.offsets.searchsorted(tokens, side="right") - 1, values.astype(np.float32))
         return best
 
-    def gathered(self, found: Mentions, codes: Ints, weights: Floats, width: int) -> tuple[Floats, Floats]:
-        """[reports, codes]: the greatest weight, and the sum of each statement's greatest."""
+    def gathered(self, found: Mentions, codes: Ints, weights: Floats, width: int) -> Named:
+        """A code's strength is its greatest weight, and its total the sum of each statement's. Its shares are 0."""
         said, which = np.unique(self.statement[self.span(found)[0]] * width + codes, return_inverse=True)
         best, cells = np.zeros(len(said), np.float32), np.zeros(len(said), np.int64)
         np.maximum.at(best, which, weights.astype(np.float32))
         cells[which] = found.report * width + codes
-        strength, total = np.zeros((2, self.reports, width), np.float32)
-        np.maximum.at(strength.ravel(), cells, best)
-        np.add.at(total.ravel(), cells, best)
-        return strength, total
+        cells, which = np.unique(cells[best > 0], return_inverse=True)
+        strength, total, shares = np.zeros((3, len(cells)), np.float32)
+        np.maximum.at(strength, which, best[best > 0])
+        np.add.at(total, which, best[best > 0])
+        return Named(self.reports, *np.divmod(cells, width), strength, total, shares)
 
     def centrality(self, named: Mentions, entities: Ints) -> Floats:
         """A tumour's minor part, or one that it only resembles, counts for little. So does a name within another
