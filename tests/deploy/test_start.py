@@ -17,7 +17,17 @@ from pathcoder.learners import Reports, Runtime
 from pathcoder.learners.graph import ModelGraph, load_node
 from pathcoder.nn.device import claim_device
 
-SLOW = {"tensorflow", "keras", "pandas", "sklearn", "matplotlib", "mpi4py", "scipy.sparse", "pathcoder.api"}
+SLOW = {
+    "tensorflow",
+    "keras",
+    "pandas",
+    "sklearn",
+    "matplotlib",
+    "mpi4py",
+    "scipy.sparse",
+    "scipy.linalg",
+    "pathcoder.api",
+}
 
 
 @pytest.fixture(scope="module")

@@ -93,3 +93,12 @@ def _source_digest(module: str) -> str:
             for package, listed in _IMPORT.findall(sources[name]):
                 names += [package, *(f"{package}.{own}".lstrip(".") for own in re.findall(r"[\w.]+", listed))]
     return digest(sources)
+
+
+@compiled(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+def has(values: Any, wanted: Any) -> bool:
+    """`wanted in values`. Loading code that uses Numba's own `in`, `any`, `cumsum` or the like imports SciPy."""
+    for value in values:  # noqa: SIM110
+        if value == wanted:
+            return True
+    return False

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pathcoder.support.arrays import Ints
-from pathcoder.support.compiled import compiled
+from pathcoder.support.compiled import compiled, has
 from pathcoder.text import breaks as br
 from pathcoder.text.cues import MARGIN, NO_FINDING, NOUN, NUMBER
 from pathcoder.text.mentions import CONJUNCTION, FILLER, FRAGMENT, JOINED, LETTER, QUALIFIER
@@ -132,7 +132,7 @@ def _in_any_order(text: Text, low: int, high: int, at: int, words: Ints, anchor:
             distance = (turn // 2 + 1) * (1 if (turn % 2 == 0) == (word > anchor) else -1)
             place, fitted = at - (anchor - word) if anchored else at + distance, 0
             while fitted < size and low <= place < high and text.roots[place] == words[word + fitted, 0]:
-                if place in places[:word] or (place == at and not anchored):
+                if has(places[:word], place) or (place == at and not anchored):
                     break
                 if fitted and not _beside(text, places[word + fitted - 1], place):
                     break

@@ -9,17 +9,17 @@ from pathcoder.text.spelling import LONG
 
 
 @compiled
-def nearest(words: Spelt, known: Spelt, ends: Ints, order: Ints, found: Ints, edits: Ints) -> None:
+def nearest(words: Spelt, known: Spelt, alike: Ints, order: Ints, found: Ints, edits: Ints) -> None:
     """For each word, the nearest `known` one and the edits between them. `edits` stays 0 if it would be over two.
 
-    A slip spares one end or the other, so only those that share one are tried. `ends` is `known.ends` in `order`.
+    A slip spares one end or the other, so only those that share one are tried. They lie in `order[side]`, between the
+    two places `alike[side, :, word]`.
     """
     table = np.empty((3, len(known.letters) + 1), np.int64)
     for word in range(len(found)):
         start, size, fewest = words.offsets[word], words.offsets[word + 1] - words.offsets[word], 3
         for side in range(2):
-            end = words.ends[side, word]
-            for index in range(np.searchsorted(ends[side], end), np.searchsorted(ends[side], end + 1)):
+            for index in range(alike[side, 0, word], alike[side, 1, word]):
                 other = order[side, index]
                 first, length = known.offsets[other], known.offsets[other + 1] - known.offsets[other]
                 lacking = words.alphabets[word] & ~known.alphabets[other]

@@ -45,14 +45,15 @@ class Slips:
     def __init__(self, roots: Iterable[str]) -> None:
         self._roots = [root for root in roots if root.isalpha() and len(root) >= spelling.SHORTEST_SLIP - 1]
         self._spelt = Spelt.of(self._roots)
-        self._by_ends = np.sort(self._spelt.ends), np.argsort(self._spelt.ends, kind="stable")
+        self._ends, self._order = np.sort(self._spelt.ends), np.argsort(self._spelt.ends, kind="stable")
 
     def meant(self, roots: Roots) -> Iterator[tuple[int, str]]:
         """The position of each of `roots` that is a slip of one of its own, and that one."""
         from pathcoder.text.slip_loops import nearest  # Numba is slow to import
 
         found, edits = np.zeros((2, len(roots.long)), np.int64)
-        nearest(roots.spelt, self._spelt, *self._by_ends, found, edits)
+        alike = [own.searchsorted([ends, ends + 1]) for own, ends in zip(self._ends, roots.spelt.ends, strict=True)]
+        nearest(roots.spelt, self._spelt, np.array(alike), self._order, found, edits)
         at = np.flatnonzero(edits)
         for place, other, count in zip(roots.long[at].tolist(), found[at].tolist(), edits[at].tolist(), strict=True):
             if count == 1 or spelling.may_slip_twice(roots.all[place], self._roots[other]):

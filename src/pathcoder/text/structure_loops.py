@@ -6,7 +6,7 @@ The flags of `breaks` and `cues` are compiled in, so a change to their numbers n
 import numpy as np
 
 from pathcoder.support.arrays import Ints
-from pathcoder.support.compiled import compiled
+from pathcoder.support.compiled import compiled, has
 from pathcoder.text import breaks as br
 from pathcoder.text import cues as cue
 from pathcoder.text.cues import Assertion, Section
@@ -44,14 +44,17 @@ def mark(
         found = _cues(words[own], breaks[own], starts, cues, first)
         _sections(kinds[own], breaks[own], starts, found, cues, section[own])
         _assertions(kinds[own], breaks[own], starts, found, cues, assertion[own])
-        statement[own] = np.cumsum(starts[:-1]) - 1
+        number = -1
+        for at in range(len(starts) - 1):
+            number += starts[at]
+            statement[offsets[report] + at] = number
 
 
 @_helper
 def _starts(kinds: Ints, breaks: Ints) -> Ints:
     """Whether each token, and the end, starts a statement. A wrapped line does not, even after a scan's full stop."""
     starts, line = np.ones(len(kinds) + 1, np.int32), 0
-    cased, prose = (breaks >= br.CAPITAL).any(), (breaks & (br.MARK | br.LINE) == br.STOP).any()
+    cased, prose = has(breaks >= br.CAPITAL, True), has(breaks & (br.MARK | br.LINE), br.STOP)
     for at in range(1, len(kinds)):
         sign, capital, last = breaks[at] & br.MARK, breaks[at] >= br.CAPITAL, kinds[at - 1]
         if sign == br.SEMICOLON:
@@ -94,7 +97,7 @@ def _cues(words: Ints, breaks: Ints, starts: Ints, cues: Ints, first: Ints) -> I
 @_helper
 def _sections(kinds: Ints, breaks: Ints, starts: Ints, found: Ints, cues: Ints, sections: Ints) -> None:
     """A heading also starts a statement, and is then no longer `found` as any other kind of cue."""
-    section, body, opening, earlier, bare = _NONE, 0, 0, False, not breaks.any()
+    section, body, opening, earlier, bare = _NONE, 0, 0, False, not has(breaks > 0, True)
     for at in range(len(kinds)):
         row, sign = found[at], breaks[at] & br.MARK
         if starts[at]:
@@ -144,7 +147,7 @@ def _assertions(kinds: Ints, breaks: Ints, starts: Ints, found: Ints, cues: Ints
             _backward(kinds, breaks, starts, at, _EARLIER, flags)
         end = at + cues[row, SIZE] if row >= 0 else at
         if row >= 0 and cues[row, ANSWER] and kinds[at] & cue.NUMBER and _is_count(kinds, breaks, end):
-            of_nodes = (kinds[end + 1 : end + 3] & cue.MARGIN).any() and not starts[end + 1]  # "carcinoma (0/9 nodes)"
+            of_nodes = has(kinds[end + 1 : end + 3] & cue.MARGIN, cue.MARGIN) and not starts[end + 1]  # "(0/9 nodes)"
             if at and sign in (br.COLON, br.OPEN, br.DASH) and kinds[at - 1] & cue.NOUN and not of_nodes:
                 _backward(kinds, breaks, starts, at, _CLEAR, flags)
             _forward(kinds, breaks, starts, at, end + 1, _CLEAR, flags)
@@ -197,7 +200,7 @@ def _answers(kinds: Ints, breaks: Ints, starts: Ints, at: int, end: int) -> bool
         return bool(starts[end] or breaks[end] & br.MARK == br.CLOSE)
     if starts[end] or breaks[end] & br.MARK in (br.COMMA, br.OPEN, br.CLOSE, br.DASH):
         return True
-    return bool(breaks[end] >= br.CAPITAL and (breaks[end + 1 : end + 5] & br.MARK == breaks[at] & br.MARK).any())
+    return bool(breaks[end] >= br.CAPITAL and has(breaks[end + 1 : end + 5] & br.MARK, breaks[at] & br.MARK))
 
 
 @_helper
