@@ -102,8 +102,13 @@ class Scale:
         return self._recommended("deploy", "deploy", "model.filters=8")
 
     def fold(self) -> dict[str, Cost]:
-        """`recommended` at the published size, in the largest fold of a study with a guarantee."""
-        return self._recommended("fold", JOB, self._largest()[1], "methods=recommended", "abstain.accuracy=0.97")
+        """The same for the largest fold of a study with a guarantee."""
+        settings = "methods=recommended", "abstain.accuracy=0.97", "model.filters=8"
+        return self._recommended("fold", JOB, self._largest()[1], *settings)
+
+    def wide(self) -> dict[str, Cost]:
+        """The deploy job with all 300 filters, for its memory."""
+        return self._recommended("wide", "deploy", "model.filters=300")
 
     def _recommended(self, name: str, job: object, *settings: str) -> dict[str, Cost]:
         """A whole run on one thread of one rank, step by step. Its networks have two short epochs."""
@@ -160,7 +165,7 @@ class Scale:
 
 STAGES: dict[str, Callable[[Scale], Cost | dict[str, Cost]]] = {
     name: getattr(Scale, name)
-    for name in ("prepare", "plan", "start", "member", "gather", "report", "study", "deploy", "fold")
+    for name in ("prepare", "plan", "start", "member", "gather", "report", "study", "deploy", "fold", "wide")
 }
 
 
