@@ -9,6 +9,7 @@ import json
 import shutil
 from collections.abc import Callable
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
@@ -115,17 +116,19 @@ class Scale:
         run = RunFolder(self._emptied(name))
         _, *options = self._job(run.path, "model.embedding=300", "train.max_epochs=2", *settings)
         samples, end = watch(self._log(name), _SHORT, "run", job, *options, "--threads", 1)
-        plan, ends = run.read_manifest().plan, dict[str, float]()
+        plan, ends = run.read_manifest().plan, list[tuple[str, float]]()
         for event in read_events(run.events):
             kind = plan.by_name[event["member"]].kind if event["event"] == "finished" else None
             if step := kind or {"run": "start", "gathered": "gather"}.get(event["event"]):
-                ends[step] = datetime.fromisoformat(event["time"]).timestamp()
+                ends.append((step, datetime.fromisoformat(event["time"]).timestamp()))
         last = run.model if job == "deploy" else run.result("any").parent
-        ends["model" if job == "deploy" else "records"] = max(path.stat().st_mtime for path in last.iterdir())
-        ends["report"] = end
+        ends.append(("model" if job == "deploy" else "records", max(path.stat().st_mtime for path in last.iterdir())))
         shutil.rmtree(run.path)
-        starts = 0, *ends.values()
-        return {step: between(samples, start, ends[step]) for step, start in zip(ends, starts, strict=False)}
+        costs: dict[str, Cost] = {}
+        for (_, start), (step, stop) in pairwise([("", 0.0), *ends, ("report", end)]):  # the learners take turns
+            own = between(samples, start, stop)
+            costs[step] = own.after(costs[step]) if step in costs else own
+        return costs
 
     def disk(self) -> str:
         """What `plan` said of it."""

@@ -27,6 +27,10 @@ class Cost(NamedTuple):
     #: Other work on the machine changes these far less than `seconds`.
     cpu_seconds: float = 0.0
 
+    def after(self, other: "Cost") -> "Cost":
+        peak = max(self.private_bytes, other.private_bytes)
+        return Cost(self.seconds + other.seconds, peak, self.cores, self.cpu_seconds + other.cpu_seconds)
+
 
 class Sample(NamedTuple):
     #: By `time.time`.
