@@ -24,6 +24,7 @@ from jax.extend.backend import get_backend
 FIRST_MOMENT = 0.1
 #: The largest relative errors that pass, of a loss and of a gradient.
 LIMITS = {"float32": (2e-5, 1e-4), "float16": (1e-4, 5e-3)}
+SECOND_LOSS = "loss after Adam's step"
 
 
 class Step:
@@ -65,7 +66,7 @@ def run(step: Step, expected: dict[str, Any], seconds: float) -> tuple[dict[str,
         start = time.perf_counter()
         losses.append(step())
         times.append(time.perf_counter() - start)
-    names = "loss", "loss after Adam's step"
+    names = "loss", SECOND_LOSS
     return dict(zip(names, map(relative_error, losses, expected["losses"]), strict=True)), gradients, times
 
 
@@ -83,6 +84,10 @@ def main(folder: Path, names: list[str], seconds: float) -> int:
     for name in names or stored["programs"]:
         program, text = stored["programs"][name], gzip.decompress((folder / f"{name}.mlir.gz").read_bytes()).decode()
         losses, gradients, times = run(Step(text, program, arrays), stored["expected"], seconds)
+        if name == "plain":
+            # Keras takes another step on the embedding: it trains the pad's row, and its Adam squares the gradient
+            # of each token before it adds up those of a word.
+            del losses[SECOND_LOSS]
         failed = [
             f"{name}: the {what} is off by {error:.1e} of its size, where {limit:.0e} would pass"
             for errors, limit in zip((losses, gradients), LIMITS[program["precision"]], strict=True)

@@ -33,10 +33,13 @@ def test_the_exported_steps_pass_and_a_wrong_gradient_fails(tmp_path):
 
     stored = json.loads((tmp_path / "steps.json").read_text())
     stored["expected"]["gradients"]["filters"] = [1.01 * value for value in stored["expected"]["gradients"]["filters"]]
+    stored["expected"]["losses"][1] *= 1.01
     (tmp_path / "steps.json").write_text(json.dumps(stored))
-    done = gpu_run(tmp_path, "float32")
+    done = gpu_run(tmp_path, "float32", "plain")
     assert done.returncode == 1
-    assert "the gradient of filters is off" in done.stderr
+    assert "float32: the gradient of filters is off" in done.stderr
+    assert "float32: the loss after Adam's step is off" in done.stderr
+    assert "plain:" not in done.stderr, "Keras's Adam moves the embedding differently"
 
 
 def test_the_stored_steps_are_of_the_published_size():
