@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -44,19 +45,26 @@ from pathcoder.runner.options import CHECKPOINT_SECONDS, RETRIES, RunOptions
 from pathcoder.runner.start import checked_plan, corpus_path, obtain_corpus
 from pathcoder.runner.status import Status, run_status
 from pathcoder.runner.steps import run_steps
+from pathcoder.study.design import Design
 from pathcoder.study.estimate import Estimate, assumed_pace, estimate
 from pathcoder.study.fine_tuning import inheriting
+from pathcoder.study.fold_file import write_folds
 from pathcoder.study.job import Job
 from pathcoder.study.jobfile import load_job
 from pathcoder.study.plan import Member
 from pathcoder.study.sizing import sized
 from pathcoder.support.errors import InputError, PathcoderError, StoppedError
+from pathcoder.support.files import require_apart
 from pathcoder.synth.reports import SynthSettings, write_synthetic
+
+if TYPE_CHECKING:
+    from pathcoder.runner.classifier import Classifier
 
 __all__ = [
     "AbstainSettings",
     "Adapted",
     "BatchJob",
+    "Classifier",
     "Corpus",
     "Diagnosis",
     "InputError",
@@ -89,6 +97,7 @@ __all__ = [
     "compare",
     "doctor",
     "evaluate",
+    "folds",
     "gather",
     "inspect",
     "load_job",
@@ -181,6 +190,18 @@ def plan(
 
             pace = measure_pace(settings, corpus, missing, threads, sum(os.times()[:4]) - began, report)
     return Outlook(work.members, missing, estimate(settings, work, missing, pace), work.certifiable(settings))
+
+
+def folds(job: Location | Job, output: Location, *, overrides: Sequence[str] = ()) -> int:
+    """Write each report's split in each of the job's folds as CSV, for another system to follow. Returns the lines."""
+    settings, name = _job(job, overrides)
+    require_apart([*settings.reports, *settings.read.labels, *filter(None, [settings.corpus])], Path(output))
+    with tempfile.TemporaryDirectory() as scratch:
+        corpus = obtain_corpus(settings, settings.corpus or Path(scratch, "corpus.h5"))
+        try:
+            return write_folds(Design(sized(settings, len(corpus)), corpus), Path(output))
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
 
 
 def run(
@@ -383,6 +404,15 @@ def bench_predict(model: Location | None = None, files: Locations | None = None,
         quick = [f"reports={reports}", "limit=2000", "train.max_epochs=1"]
         run("deploy", folder.path, overrides=quick)
         return time_predict(folder.model, [reports], rounds)
+
+
+def __getattr__(name: str) -> "type[Classifier]":
+    """Only `Classifier` needs scikit-learn, which is slow to import."""
+    if name != "Classifier":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from pathcoder.runner.classifier import Classifier
+
+    return Classifier
 
 
 def _paths(files: Locations) -> list[Path]:

@@ -20,7 +20,7 @@ log = logging.getLogger("pathcoder")
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     *(data.inspect, data.prepare, data.synth, data.recode),
-    *(study.plan, study.run, study.status, study.gather, study.report, study.compare),
+    *(study.plan, study.folds, study.run, study.status, study.gather, study.report, study.compare),
     *(model.predict, model.evaluate, model.calibrate, adapting.review, adapting.adapt),
     *(monitor.monitor, serve.serve),
     *(speed.bench, cluster.submit, cluster.cancel, cluster.doctor),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pathcoder.cli.data import AsJson
+from pathcoder.cli.data import AsJson, Output
 from pathcoder.cli.model import Threads
 from pathcoder.cli.text import print_grid
 from pathcoder.support.errors import printable
@@ -55,6 +55,13 @@ def plan(
             print(f"Of that disk, {cost.scratch_bytes / 1e9:,.2f} GB is the stackers' input, which is temporary.")
     if outlook.certifiable:
         print(outlook.certifiable)
+
+
+def folds(job: JobFile, output: Output, overrides: Overrides = None) -> None:
+    """Write each report's split in each of a job's folds as CSV, for another system to train and answer by."""
+    from pathcoder import api
+
+    print(f"{output}: {api.folds(job, output, overrides=overrides or ()):,} lines")
 
 
 def run(

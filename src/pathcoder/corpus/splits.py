@@ -67,6 +67,10 @@ class Fold:
         """The fold of the `chosen` reports alone."""
         return Fold(self.name, np.where(chosen, self.parts, np.int8(SPLITS.index("excluded"))))
 
+    def training_on(self, chosen: Bools) -> "Fold":
+        """Without the training reports that are not `chosen`."""
+        return self.within(chosen | (self.parts != SPLITS.index("train")))
+
 
 class Splitter:
     """Makes the folds of one corpus. Its errors name a setting, and the caller adds the file.
@@ -164,7 +168,7 @@ class Splitter:
         names = np.zeros(count, np.uint64)
         np.maximum.at(names, family[present], keys[present])
         order = np.flatnonzero(sizes)
-        order = order[np.argsort(_scramble(names[order] ^ np.uint64(seed)))]  # no two have one name
+        order = order[np.argsort(scrambled(names[order] ^ np.uint64(seed)))]  # no two have one name
         order = order[np.argsort(sizes[order] > max(_LARGE_FAMILY * len(present), 1), kind="stable")]
         middles = np.zeros(count)
         for shift, stratum in self._by_stratum(order, family[units], rows, seed):
@@ -205,7 +209,7 @@ def _held_out_column(corpus: Corpus, name: str) -> Column:
     return column
 
 
-def _scramble(keys: Keys) -> Keys:
+def scrambled(keys: Keys) -> Keys:
     """The finalizer of SplitMix64: a fixed bijection that spreads every bit over all the others."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)

@@ -1,6 +1,6 @@
 """A saved model, loaded and ready to code reports."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,8 +19,8 @@ from pathcoder.deploy.screening import Screen, chances_of
 from pathcoder.ingest.masking import mask_codes
 from pathcoder.ingest.report import Report
 from pathcoder.learners.graph import ModelGraph, load_node
-from pathcoder.learners.predictor import Reports, Runtime
-from pathcoder.methods.combine import combine
+from pathcoder.learners.predictor import MemberScores, Reports, Runtime
+from pathcoder.methods.combine import Prediction, combine
 from pathcoder.nn.batch import PREDICT_BATCH
 from pathcoder.nn.device import claim_device, has_gpu
 from pathcoder.support.arrays import Floats
@@ -120,14 +120,19 @@ class Model(SavedModel):
         """Each task's, and the chances of being reportable if its screen has learnt to give them."""
         graph = self._graph(len(reports))
         scores, answers = graph.score(reports), {}
-        for task, own in self.spec.tasks.items():
-            prediction = combine(self.spec.definition.combine, (scores[name].outputs[task] for name in own.parts))
-            answers[task] = answers_of(prediction, own.classes)
+        for task, prediction in self.predictions(reports, scores).items():
+            answers[task] = answers_of(prediction, self.spec.tasks[task].classes)
             if phrases:
                 found = graph.phrases(reports, task, [answer.codes[0] for answer in answers[task]])
                 answers[task] = [one._replace(phrases=words) for one, words in zip(answers[task], found, strict=True)]
         learnt = scores[part] if self.spec.screen and (part := self.spec.screen.part) else None
         return answers, chances_of(learnt.classes[SCREEN], learnt.outputs[SCREEN].log_probabilities) if learnt else None
+
+    def predictions(self, reports: Reports, scores: Mapping[str, MemberScores] | None = None) -> dict[Task, Prediction]:
+        """Each task's, over all its classes. `scores` are its parts', if they are known already."""
+        scores, way = scores or self._graph(len(reports)).score(reports), self.spec.definition.combine
+        tasks = self.spec.tasks.items()
+        return {task: combine(way, (scores[name].outputs[task] for name in own.parts)) for task, own in tasks}
 
     def _graph(self, reports: int) -> ModelGraph:
         """A GPU needs TensorFlow, whose start only a large input repays. Once in use, it codes all."""

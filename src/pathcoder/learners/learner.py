@@ -1,10 +1,13 @@
 """A kind of model. The planner, the runner, the estimate and a saved model ask it, and none of them names a kind."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
 from pathcoder.corpus.labels import Task
+from pathcoder.corpus.splits import Fold
+from pathcoder.corpus.store import Corpus
 from pathcoder.corpus.vocabulary import VocabularySettings
 from pathcoder.ingest.term_lists import Kind, Term
 from pathcoder.learners.predictor import Predictor, Runtime
@@ -18,6 +21,8 @@ if TYPE_CHECKING:
 S = TypeVar("S", bound=settings.Settings)
 #: What a method may ask of a learner besides one model of one task.
 Feature = Literal["ensemble", "phases", "multitask", "teacher", "fine-tuning"]
+#: By name, a function for each of a job's folds.
+Folds = Mapping[str, Callable[[], Fold]]
 
 #: For a token, in a model that counts words.
 _COUNTING_SECONDS = 1e-6
@@ -37,6 +42,8 @@ class MemberSpec(Generic[S]):
     terms: dict[Kind, list[Term]]
     #: Of the corpus's punctuation, which its digest leaves out.
     breaks_digest: str = ""
+    #: By key, of the files that its settings name. Only `identity` is given them.
+    file_digests: dict[str, str] = field(default_factory=dict)
 
 
 class Size(NamedTuple):
@@ -91,6 +98,10 @@ class Learner(ABC, Generic[S]):
     supports: tuple[Feature, ...] = ("ensemble",)
     #: Whether `[model]` and `[train]` decide its cost, so that `plan --measure` can time it.
     is_network: bool = False
+    #: If not, methods that differ only in their own `model` and `train` share its members.
+    uses_network_tables: bool = True
+    #: Whether it can code reports that are not in the corpus. If not, it can neither be deployed nor teach.
+    codes_new_reports: bool = True
 
     @property
     def table(self) -> str:
@@ -114,11 +125,14 @@ class Learner(ABC, Generic[S]):
         return []
 
     def identity(self, spec: MemberSpec[S]) -> list[Any]:
-        """What of its settings decides its result, as JSON. For a setting that names a file, give the contents' digest.
+        """What of its settings decides its result, as JSON. A file counts by its contents.
 
         The planner adds the name, the version, the corpus, the rows, the seed, the shared tables and the inputs.
         """
-        return [spec.settings.changed()]
+        return [spec.settings.changed() | spec.file_digests]
+
+    def check(self, spec: MemberSpec[S], corpus: Corpus, folds: Folds) -> None:
+        """Raise `InputError` if `fit` would, so that a job is refused before it trains anything."""
 
     def cost(self, spec: MemberSpec[S], size: Size) -> Cost:
         """What `plan` adds up."""

@@ -1,8 +1,8 @@
 """What a method is, and the built-in ones. A job file can define more in the same terms."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from pathcoder.corpus.cohort import Ages
 from pathcoder.learners.learner import Feature, Learner
@@ -10,14 +10,18 @@ from pathcoder.learners.linear.svm import TF_IDF
 from pathcoder.learners.registry import LearnerTables, find_learner, learner_names
 from pathcoder.learners.targets import Stage
 from pathcoder.methods.combine import POOLING, Combine
+from pathcoder.methods.grids import checked_grid, nested, points
 from pathcoder.methods.phases import ImbalanceSettings, Phase
+from pathcoder.nn.settings import ModelSettings, TrainSettings
 from pathcoder.support.errors import InputError, suggest
+from pathcoder.support.settings import Settings
 
 #: The method that all others are compared with, and its like in the childhood study.
 BASELINE, CHILDHOOD_BASELINE = "cnn", "direct"
 WITHOUT_TERMS = (
     "Without the codes' names it is less accurate on rare codes, and cannot give one that has no training report."
 )
+_SHARED: dict[str, type[Settings]] = {"model": ModelSettings, "train": TrainSettings}
 
 
 class Method(LearnerTables):
@@ -41,6 +45,36 @@ class Method(LearnerTables):
     #: The method whose outputs it learns from besides the labels, softened by `temperature`.
     teacher: str | None = None
     temperature: float = Field(default=2.0, ge=1)
+    #: Keys of the job's tables of these names, which it has other values for.
+    model: dict[str, Any] = Field(default_factory=dict)
+    train: dict[str, Any] = Field(default_factory=dict)
+    #: It trains on this share of each fold's training patients. A smaller share is part of a larger one.
+    training_share: float = Field(default=1.0, gt=0, le=1)
+    #: By dotted key, values to try. The method is then a sweep: the best on validation rows of all their combinations.
+    grid: dict[str, tuple[Any, ...]] = Field(default_factory=dict)
+    choose_by: Literal["micro_f1", "macro_f1"] = "micro_f1"
+
+    @field_validator("model", "train")
+    @classmethod
+    def _are_the_jobs_keys(cls, table: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        if "size" in table and info.field_name == "model":
+            raise ValueError("size is the whole job's; move it to [model]")
+        return _SHARED[str(info.field_name)].model_validate(table).model_dump(mode="json", exclude_unset=True)
+
+    @field_validator("grid", mode="before")
+    @classmethod
+    def _has_dotted_keys(cls, grid: Any) -> Any:
+        return checked_grid(grid) if isinstance(grid, dict) else grid
+
+    @classmethod
+    def table_type(cls, name: str) -> type[Settings] | None:
+        return _SHARED.get(name) or super().table_type(name)
+
+    @property
+    def candidates(self) -> list["Method"]:
+        """One for each of the grid's `points`."""
+        own = self.model_dump(exclude={"grid", "choose_by"}) if self.grid else {}
+        return [Method.model_validate(_over(own, _with_present_names(nested(point)))) for point in points(self.grid)]
 
     @model_validator(mode="before")
     @classmethod
@@ -78,6 +112,8 @@ class Method(LearnerTables):
             raise ValueError("multitask and teacher each train on all the rows; remove phases")
         if self.multitask and self.teacher:
             raise ValueError("a student has one task; remove multitask")
+        if any(candidate.ages != self.ages for candidate in self.candidates):
+            raise ValueError("grid: its methods must have the same ages; give each a table of its own")
         return self
 
     def __eq__(self, other: object) -> bool:
@@ -86,7 +122,9 @@ class Method(LearnerTables):
 
     def _resolved(self) -> tuple[object, ...]:
         used = self.tables if len(self.learners) > 1 else self.tables.keys() & {self.learners[0].table}
-        return vars(self), {name: own for name in used if (own := getattr(self, name).changed())}
+        return [getattr(self, key) for key in Method.model_fields], {
+            name: own for name in used if (own := getattr(self, name).changed())
+        }
 
     @property
     def learners(self) -> list[Learner[Any]]:
@@ -109,6 +147,10 @@ class Method(LearnerTables):
     def with_tables(self, tables: dict[str, Any], first: bool) -> "Method":
         """With a job's own tables for learners, whose keys come `first` or after the method's."""
         return self.model_copy(update=_over(self.tables, tables) if first else _over(tables, self.tables))
+
+    @property
+    def codes_new_reports(self) -> bool:
+        return all(learner.codes_new_reports for own in self.candidates or [self] for learner in own.learners)
 
     def recipes(self, classes: int, members: int, settings: ImbalanceSettings) -> list[tuple[Stage, ...]]:
         """Each member's stages, in a fold with this many classes."""
@@ -161,6 +203,9 @@ METHODS = {
     "recode-children": Method(recode=True, ages="children"),
     "direct": Method(ages="children"),
     "direct-augmented": Method(ages="augmented"),
+    "recode-curated": Method(recode=True, ages="curated"),
+    "context": Method(combine="context", members=1),
+    "hisan": Method(learner="hisan", model={"max_tokens": 3000, "dropout": 0.1}),
     "linear": Method.model_validate({"learner": "linear", "linear": TF_IDF}),
     "distilled": Method(teacher="average"),
     "recommended": Method.model_validate(

@@ -72,7 +72,7 @@ class Network(ABC, Generic[Inputs]):
         """The gradients of `weighted_loss`."""
 
     def with_word_dropout(self, inputs: Inputs, rate: float, seed: tuple[int, ...]) -> Inputs:
-        """The inputs after word dropout, for a network that reads words."""
+        """The inputs after word dropout, for a network that reads words. `seed` is the step's, and `rate` may be 0."""
         return inputs
 
     def log_probabilities(self, inputs: Inputs, rows: Ints) -> list[Floats]:

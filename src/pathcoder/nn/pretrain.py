@@ -1,4 +1,4 @@
-"""Initial embeddings that already tell which classes a word marks.
+"""Initial embeddings: pretrained vectors, or ones that already tell which classes a word marks.
 
 From a random start, a word of a rare class gets a handful of updates before training stops. Here each class has a
 random direction, and a word starts along those of its classes, the further out the better it marks one.
@@ -13,6 +13,15 @@ from pathcoder.support.arrays import Floats, Ints
 
 #: The length for a word that is in all of one class's reports and in no others.
 LENGTH = 3.0
+#: The mean length of pretrained vectors.
+VECTOR_LENGTH = 1.0
+
+
+def with_vectors(embedding: Floats, rows: Ints, vectors: Floats) -> Floats:
+    """`embedding` with pretrained vectors in some rows. They are centred and scaled alike, whoever trained them."""
+    centred = vectors - vectors.mean(axis=0) * (len(vectors) > 1)
+    embedding[rows] = centred * (VECTOR_LENGTH / max(np.linalg.norm(centred, axis=1).mean(), 1e-9))
+    return embedding
 
 
 def class_embeddings(texts: Texts, rows: Ints, labels: Ints, settings: ModelSettings, seed: int) -> Floats:

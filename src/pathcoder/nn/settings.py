@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from pathcoder.support.settings import Settings
+from pathcoder.support.settings import InputFile, Settings
 
 Precision = Literal["float32", "float16"]
 
@@ -55,3 +55,5 @@ class TextCnnSettings(Settings):
     averaging: float = Field(default=0.0, ge=0, lt=1)
     #: Start the embeddings from the classes that each word marks in the training reports.
     class_embeddings: bool = False
+    #: Or, and before that, from these pretrained word vectors.
+    vectors: InputFile | None = None

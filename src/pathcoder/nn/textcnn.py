@@ -48,7 +48,7 @@ class TextCNN(Network[Texts]):
         return self.kernel.variable(value) if name in _CONVOLUTION else super()._variable(name, value)
 
     def with_word_dropout(self, inputs: Texts, rate: float, seed: tuple[int, ...]) -> Texts:
-        return WordDropout(inputs.tokens, inputs.offsets, inputs.vocabulary, rate, seed)
+        return WordDropout(inputs.tokens, inputs.offsets, inputs.vocabulary, rate, seed) if rate else inputs
 
     def windows(self, inputs: Texts, rows: Ints) -> tuple[Floats, Ints, Ints]:
         """As [reports, features]: what reaches the heads, and where in the report its window starts and ends."""

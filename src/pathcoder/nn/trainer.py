@@ -170,9 +170,8 @@ class Trainer(Generic[Inputs]):
         random = np.random.default_rng([self._seed, _DROPOUT, step])
         kept = random.random((len(batch.rows), self.model.dropped_units), np.float32) >= rate
         mine = share(self._group, batch.rows)
-        inputs, word_dropout = self._inputs, self._aids.word_dropout
         return self.model.feed(
-            self.model.with_word_dropout(inputs, word_dropout, (self._seed, _WORDS, step)) if word_dropout else inputs,
+            self.model.with_word_dropout(self._inputs, self._aids.word_dropout, (self._seed, _WORDS, step)),
             batch.rows[mine],
             np.maximum(batch.labels[mine], 0),
             loss_weights[mine],

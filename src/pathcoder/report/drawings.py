@@ -144,6 +144,18 @@ def local_labels(figure: Figure, data: pd.DataFrame) -> None:
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
 
 
+def learning_curves(figure: Figure, data: pd.DataFrame) -> None:
+    figure.set_size_inches(9, 3.6)
+    held_out = data[(data["split"] == data["split"].iloc[-1]) & (data["training_reports"] > 0)]
+    for axes, metric in zip(figure.subplots(1, 2), ("micro_f1", "macro_f1"), strict=True):
+        for (curve, rows), color in zip(held_out.groupby("curve", sort=False), cycle(_COLORS), strict=False):
+            axes.plot(rows["training_reports"], rows[metric], "o-", color=color, label=curve, ms=4)
+            axes.vlines(rows["training_reports"], rows[f"{metric}_low"], rows[f"{metric}_high"], color=color, alpha=0.4)
+        axes.set(xlabel="training reports", ylabel=label(f"{data['split'].iloc[-1]}_{metric}"), xlim=(0, None))
+        axes.grid(color="0.92")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+
+
 def cases(figure: Figure, data: pd.DataFrame) -> None:
     figure.set_size_inches(10, 4)
     axes, children, added = figure.subplots(), data["n"].clip(lower=0), data["added"].clip(lower=0)

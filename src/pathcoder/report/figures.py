@@ -72,6 +72,7 @@ _CAPTIONS = {
     "accuracy_coverage": "Each line is a method, and each mark is where a rule leaves it. A rule sets a threshold for "
     "each fold, so its mark can lie off the line. One that accepts nothing has no mark.",
     "local_labels": "The scores are of the reports that were not labelled. The bars are 95% intervals.",
+    "learning_curves": "The bars are 95% intervals.",
     "cases": "The scale is logarithmic.",
     "ages": "Each main group has a scale of its own.",
 }

@@ -11,6 +11,7 @@ import numpy as np
 
 from pathcoder.corpus.task_data import PREDICTED
 from pathcoder.evaluate.intervals import Estimate, mean, ratio
+from pathcoder.evaluate.loss_sources import loss_sources
 from pathcoder.evaluate.tally import METRICS, Estimates, Tally
 from pathcoder.methods.catalog import BASELINE, CHILDHOOD_BASELINE
 from pathcoder.report.abstention import Abstention, AbstentionMeter
@@ -70,6 +71,11 @@ class Measures:
     #: The scores of all the folds' predictions together, under the one key that names those folds.
     pooled: dict[str, Folds] = field(default_factory=lambda: defaultdict(dict))
     abstention: Abstention = field(default_factory=Abstention)
+    #: For each fold: how many reports trained it, and for a sweep, the candidate that won.
+    training_reports: list[int] = field(default_factory=list)
+    chosen: list[str] = field(default_factory=list)
+    #: By fold.
+    loss_sources: dict[str, Estimates] = field(default_factory=dict)
     networks: int = 0
     device_seconds: float = 0.0
     devices: set[str] = field(default_factory=set)
@@ -220,6 +226,8 @@ class _Meter:
         measures.networks += int(file.attrs["networks"])
         measures.device_seconds += float(file.attrs["device_seconds"])
         measures.devices.add(str(file.attrs["devices"]))
+        measures.training_reports.append(int(file["training_counts"][:].sum()))
+        measures.chosen.append(str(file.attrs.get("chosen", "")))
         self._abstention.add(fold, file, self._labels)
         tallies = {}
         for split in filter(file.__contains__, PREDICTED):
@@ -236,6 +244,7 @@ class _Meter:
                 rest = Tally.of(truth[kept], predicted[kept], patients[kept], len(ranks))
                 measures.without_commonest[split][fold] = Scored(len(rest), rest.scores())
         if set(_GAP) <= set(tallies):
+            measures.loss_sources[fold] = loss_sources(tallies["test"], tallies["ood"], file["training_counts"][:])
             size = min(len(tallies[split]) for split in _GAP)
             measures.matched_gap |= paired(*({fold: Scored(size, tallies[s].scores_at_size(size))} for s in _GAP))
 

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -38,5 +39,14 @@ def render_page(study: Study, tables: Mapping[str, Table], pictures: Sequence[Pi
         terms_matter=WITHOUT_TERMS,
         hide_below=hide_below,
         # Paths can name people and places, and the page is made to be passed on.
-        settings=job.model_dump(mode="json", exclude={*PATHS, "read"}, exclude_none=True),
+        settings=_without_paths(job.model_dump(mode="json", exclude={*PATHS, "read"}, exclude_none=True)),
     )
+
+
+def _without_paths(value: Any) -> Any:
+    """Those within a learner's settings."""
+    if isinstance(value, dict):
+        return {key: _without_paths(own) for key, own in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_paths, value))
+    return "(a file)" if isinstance(value, str) and value.startswith("/") else value

@@ -69,7 +69,7 @@ def export_model(folder: RunFolder, manifest: Manifest, anew: bool = False) -> N
             method=method,
             definition=job.definition(method),
             tokenizer=design.corpus.tokenizer,
-            network=job.model,
+            network=job.for_method(method).model,
             origin=_origin(manifest, design),
             parts=parts,
             tasks={
@@ -81,7 +81,10 @@ def export_model(folder: RunFolder, manifest: Manifest, anew: bool = False) -> N
         )
         learnt = head(files[plan.screen], SCREEN) if plan.screen else None
         spec.screen = model_screen(design, plan.screen, learnt)
-        reports, training = StoredReports(design), design.fold("all", spec.definition.ages).rows("train")
+        reports, training = (
+            StoredReports(design),
+            design.fold("all", spec.definition.ages, spec.definition.training_share).rows("train"),
+        )
         base = SavedModel(job.start_from).spec if job.start_from else None
         spec.edits = reports.edits(training, plan.site_table or (base.edits.table() if base and base.edits else None))
         if not base or base.histologies:

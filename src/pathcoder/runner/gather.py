@@ -13,6 +13,7 @@ from pathcoder.corpus.store import Column, Corpus
 from pathcoder.corpus.task_data import PREDICTED
 from pathcoder.evaluate.tally import f1_scores
 from pathcoder.methods.combine import POOLING, Combine
+from pathcoder.runner.choosing import with_choice, write_choice
 from pathcoder.runner.events import append_event
 from pathcoder.runner.export import export_model
 from pathcoder.runner.folder import MEMBER, RESULT, Manifest, RunFolder, keep_if_whole
@@ -47,13 +48,15 @@ def gather_results(folder: RunFolder) -> int:
     if waiting:
         log.warning("%d results wait for untrained networks; run the job again to finish", waiting)
     if ready:
-        _gather_all(folder, manifest, ready)
+        _gather_all(folder, manifest, [result for result in ready if not result.candidates])
+        for sweep in (result for result in ready if result.candidates):
+            write_choice(folder, manifest, sweep)
         append_event(folder.events, {"event": "gathered", "results": len(ready)})
         log.info("gather: %d new results of %d", len(ready), len(manifest.plan.results))
     gather_records(folder, manifest)
     gather_adaptations(folder, manifest)
     if manifest.job.study == "deploy" and all(map(usable, manifest.plan.members)):
-        export_model(folder, manifest, anew=bool(ready))
+        export_model(folder, with_choice(folder, manifest), anew=bool(ready))
     return len(ready)
 
 

@@ -28,7 +28,8 @@ def planned_records(manifest: Manifest) -> dict[str, list[Result]]:
     """By the name of its file, the results of one method and fold."""
     job, together = manifest.job, defaultdict(list)
     for result in manifest.plan.results if job.abstain.accuracy and job.study != "deploy" else ():
-        together[result.fold, result.method].append(result)
+        if not result.candidates:
+            together[result.fold, result.method].append(result)
     rules = job.screen, manifest.plan.site_types
     return {f"records-{digest([it.name for it in own], *rules)[:16]}": own for own in together.values()}
 

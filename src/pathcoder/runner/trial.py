@@ -1,20 +1,16 @@
 """A trial run on a sample of the reports, which times what a network's pace says nothing of."""
 
 import logging
-import math
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from pathcoder.corpus.store import Corpus
 from pathcoder.nn.device import Device
-from pathcoder.nn.group import ALONE
-from pathcoder.runner.checkpoint import Checkpoints
 from pathcoder.runner.folder import Manifest, RunFolder
-from pathcoder.runner.worker import Worker
+from pathcoder.runner.in_process import trainer_in
 from pathcoder.study.estimate import Pace, finish_seconds, member_cost
 from pathcoder.study.job import Job
 from pathcoder.study.plan import Member
@@ -23,23 +19,12 @@ from pathcoder.study.planner import make_plan
 _REPORTS = 2000
 
 
-class _Unheard:
-    """The `WorkerChannel` of a rank that has no dispatcher."""
-
-    def tell(self, note: Any) -> None: ...
-
-    def stop(self) -> None: ...
-
-    def stopping(self) -> bool:
-        return False
-
-
 def with_trial(
     pace: Pace, job: Job, corpus: Corpus, members: list[Member], device: Device, report: Callable[[Path], object]
 ) -> Pace:
     """`pace` with its factors. Each learner is timed on its second fit; what the first took longer is start-up."""
     methods = {member.kind: member.method for member in members if _own_seconds(job, member, pace)}
-    trial, channel = _shortened(job, members[0].fold, [*methods.values()] or [members[0].method]), _Unheard()
+    trial = _shortened(job, members[0].fold, [*methods.values()] or [members[0].method])
     plan, factors, start = make_plan(trial, corpus), dict[str, float](), pace.start_seconds
     manifest = Manifest(
         job=trial,
@@ -51,14 +36,7 @@ def with_trial(
     )
     with tempfile.TemporaryDirectory() as scratch, _without_log():
         folder = RunFolder(Path(scratch))
-        folder.write_manifest(manifest)
-        worker = Worker(folder, manifest, device, ALONE)
-
-        def seconds(member: Member) -> float:
-            began, path = device.clock(), folder.checkpoint(member.name)
-            worker.train(member, Checkpoints(path, math.inf, ALONE, channel, channel.tell, device.clock), channel.tell)
-            return device.clock() - began
-
+        seconds = trainer_in(folder, manifest, device)
         for member in plan.members:
             first = seconds(member)
             if member.kind in methods.keys() - factors.keys():
@@ -83,7 +61,15 @@ def _shortened(job: Job, fold: str, methods: list[str]) -> Job:
         "imbalance": job.imbalance.model_copy(update={"group_size": None}),
         "report": job.report.model_copy(update={"local_methods": None}),
     }
-    sizes = {"folds": None if job.study == "deploy" else (fold,), "limit": min(job.limit or _REPORTS, _REPORTS)}
+    own = {name: job.definition(name) for name in methods}
+    own = {name: it.model_copy(update={"train": it.train | {"max_epochs": 1}}) for name, it in own.items() if it.train}
+    plain = {name: it for sweep in job.sweeps.values() for name, it in sweep.items()}
+    plain |= {name: it for name, it in job.method.items() if not it.grid}
+    sizes = {
+        "method": plain | own,
+        "folds": None if job.study == "deploy" else (fold,),
+        "limit": min(job.limit or _REPORTS, _REPORTS),
+    }
     return job.model_copy(update=tables | sizes | {"methods": tuple(dict.fromkeys(methods)), "members": 1})
 
 

@@ -29,8 +29,8 @@ from pathcoder.runner.folder import MEMBER, OUTPUTS, Manifest, RunFolder
 from pathcoder.study.design import Design
 from pathcoder.study.plan import Member
 from pathcoder.support.arrays import Ints
-from pathcoder.support.errors import PathcoderError
-from pathcoder.support.hashing import derive_seed
+from pathcoder.support.errors import InputError, PathcoderError
+from pathcoder.support.hashing import derive_seed, file_digest
 
 
 class Worker:
@@ -39,7 +39,6 @@ class Worker:
     def __init__(self, folder: RunFolder, manifest: Manifest, device: Device, group: Group, threads: int = 1) -> None:
         self._folder, self._plan, self._device, self._group = folder, manifest.plan, device, group
         self._design, self._threads = Design(manifest.job, folder.open_corpus(manifest)), threads
-        self._runtime = Runtime(manifest.job.model, lambda: device)
         self._vocabulary = lru_cache(1)(self._build_vocabulary)  # an ensemble's members come one after another
 
     def train(self, member: Member, checkpoints: Checkpoints, tell: Callable[[Event], None]) -> Event:
@@ -54,7 +53,7 @@ class Worker:
             # A learner that cannot be fine-tuned stays as it is.
             kept = None if "fine-tuning" in member.learner.supports else context.base
             kept = self._state(member.name) if earlier else kept
-            node = load_node(kept, self._runtime, member.reads) if kept else self._fit(member, context)
+            node = load_node(kept, context.runtime, member.reads) if kept else self._fit(member, context)
             classes = {task: list(codes) for task, codes in node.predictor.classes.items()}
             data = {task: context.data(task).knowing(classes.get(task, ())) for task in member.heads}
             if classes != {task: own.codes for task, own in data.items()}:
@@ -68,7 +67,9 @@ class Worker:
             if file is not None:
                 file.attrs.update(summary, member=member.model_dump_json(), job=job.model_dump_json())
                 file["history"] = json.dumps(history)
-                unknown = partial(context.vocabulary.unknown_rate, context.corpus, max_tokens=job.model.max_tokens)
+                unknown = partial(
+                    context.vocabulary.unknown_rate, context.corpus, max_tokens=context.spec.model.max_tokens
+                )
                 for task, own in data.items():
                     memberfile.write_context(file, task, own, unknown)
                 if job.keep_weights or member.needs_weights or is_fitted:
@@ -80,14 +81,16 @@ class Worker:
         self, member: Member, checkpoints: Checkpoints, tell: Callable[[Event], None], stack: ExitStack
     ) -> FitContext[Any]:
         design, job = self._design, self._design.job
+        spec = job.member_spec(member.method, member.learner, member.heads, self._plan.terms)
+        rows = member.fold, member.ages, member.training_share
         return FitContext(
-            spec=job.member_spec(member.method, member.learner, member.heads, self._plan.terms),
+            spec=spec,
             corpus=design.corpus,
-            fold=design.fold(member.fold, member.ages),
+            fold=design.fold(*rows),
             labels=design.labels,
             stages=member.stages,
             seed=partial(derive_seed, job.seed, member.fold, member.task, member.index),
-            vocabulary=self._vocabulary(member.fold, member.ages, member.heads),
+            vocabulary=self._vocabulary(*rows, member.heads, spec.model.max_tokens),
             base=SavedModel(job.start_from).part(member.start) if job.start_from and member.start else None,
             inputs=member.reads,
             teachers=() if member.reads else member.inputs,
@@ -95,14 +98,19 @@ class Worker:
             graph=self._graph,
             # The file has no name, so not even a kill leaves it behind.
             scratch=lambda: stack.enter_context(tempfile.TemporaryFile(dir=self._folder.path)),
-            runtime=self._runtime,
+            runtime=self._runtime(member),
             group=self._group,
             checkpoints=checkpoints,
             tell=tell,
         )
 
-    @staticmethod
-    def _fit(member: Member, context: FitContext[Any]) -> Node:
+    def _runtime(self, member: Member) -> Runtime:
+        return Runtime(self._design.job.for_method(member.method).model, lambda: self._device)
+
+    def _fit(self, member: Member, context: FitContext[Any]) -> Node:
+        for path in () if member.start else context.spec.settings.files().values():
+            if file_digest(path) != self._plan.files[str(path)]:
+                raise InputError(f"{path}: has changed since the run began; start the run again")
         predictor = member.learner.fit(context)
         return Node(member.kind, predictor, () if predictor.has_inputs else member.reads)
 
@@ -111,7 +119,9 @@ class Worker:
 
     def _graph(self, names: Sequence[str]) -> ModelGraph:
         members = self._plan.networks(*names, teachers=False)
-        return ModelGraph({own.name: load_node(self._state(own.name), self._runtime, own.reads) for own in members})
+        return ModelGraph(
+            {own.name: load_node(self._state(own.name), self._runtime(own), own.reads) for own in members}
+        )
 
     def _summary(self, context: FitContext[Any], checkpoints: Checkpoints) -> Event:
         seconds, busy = checkpoints.spent
@@ -141,7 +151,8 @@ class Worker:
                     if file is not None:
                         memberfile.write_output(file, task, split, own[task], rows[block], output)
 
-    def _build_vocabulary(self, fold: str, ages: Ages, tasks: tuple[Task, ...]) -> Vocabulary:
-        job = self._design.job
-        rows = union(self._design.data(fold, task, ages).rows("train") for task in tasks)
-        return build_vocabulary(self._design.corpus, rows, job.vocabulary, job.model.max_tokens, self._threads)
+    def _build_vocabulary(
+        self, fold: str, ages: Ages, share: float, tasks: tuple[Task, ...], tokens: int
+    ) -> Vocabulary:
+        rows = union(self._design.data(fold, task, ages, share).rows("train") for task in tasks)
+        return build_vocabulary(self._design.corpus, rows, self._design.job.vocabulary, tokens, self._threads)

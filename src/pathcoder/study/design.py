@@ -7,13 +7,13 @@ import numpy as np
 
 from pathcoder.corpus.cohort import Ages, Cohort
 from pathcoder.corpus.labels import CODING_TASKS, Task, require_classes, task_labels
-from pathcoder.corpus.splits import Fold, Splitter
+from pathcoder.corpus.splits import Fold, Splitter, scrambled
 from pathcoder.corpus.store import MISSING, Column, Corpus
 from pathcoder.corpus.task_data import TaskData
 from pathcoder.deploy.saved import SavedModel
 from pathcoder.study.job import Job
 from pathcoder.support.arrays import Ints
-from pathcoder.support.errors import InputError
+from pathcoder.support.errors import InputError, suggest
 
 
 def job_labels(job: Job, corpus: Corpus) -> Callable[[Task], Column]:
@@ -41,14 +41,24 @@ class Design:
     def cohort(self) -> Cohort:
         return Cohort(self.corpus, self.job.childhood)
 
-    def fold(self, name: str, ages: Ages = "all") -> Fold:
-        fold = self._fold(name)
-        if self.job.limit:
-            fold = fold.within(self.corpus.patient_keys < 2.0**64 * self.job.limit / len(self.corpus))
-        return fold if ages == "all" else fold.within(self.cohort.reports(ages))
+    def chosen_folds(self) -> list[str]:
+        for fold in set(self.job.folds or ()) - set(self.folds):
+            raise InputError(f"folds: the reports have no fold {fold!r}; {suggest(fold, self.folds)}")
+        return list(self.job.folds or self.folds)
 
-    def data(self, fold: str, task: Task, ages: Ages = "all") -> TaskData:
-        return TaskData(self.fold(fold, ages), self.labels(task))
+    def fold(self, name: str, ages: Ages = "all", share: float = 1) -> Fold:
+        """`share` is that of the training patients who are kept."""
+        fold, keys = self._fold(name), self.corpus.patient_keys
+        if self.job.limit:
+            fold = fold.within(keys < 2.0**64 * self.job.limit / len(self.corpus))
+        if ages != "all":
+            fold = fold.within(self.cohort.reports(ages))
+        if ages == "curated":
+            fold = self.cohort.curated(fold)
+        return fold if share == 1 else fold.training_on(scrambled(keys) < 2.0**64 * share)
+
+    def data(self, fold: str, task: Task, ages: Ages = "all", share: float = 1) -> TaskData:
+        return TaskData(self.fold(fold, ages, share), self.labels(task))
 
     def patient_sample(self, rows: Ints, most: int) -> Ints:
         """The `rows` of some of their patients, about `most` at the most."""

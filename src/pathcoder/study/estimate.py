@@ -70,7 +70,9 @@ def assumed_pace(job: Job, corpus: Corpus) -> Pace:
 
 
 def member_cost(job: Job, member: Member, pace: Pace) -> Cost:
-    epochs, scored = _epochs(job, member.training_reports), member.predicted_reports * member.has_outputs
+    own = job.for_method(member.method)
+    scale = _operations(own) / _operations(job)
+    epochs, scored = _epochs(own, member.training_reports), member.predicted_reports * member.has_outputs
     size = Size(
         classes=member.classes,
         words=pace.vocabulary,
@@ -80,8 +82,8 @@ def member_cost(job: Job, member: Member, pace: Pace) -> Cost:
         training_tokens=member.training_tokens,
         scored_reports=scored,
         scored_tokens=(epochs * member.validation_reports + scored) * member.report_tokens,
-        train_seconds_a_token=pace.train,
-        predict_seconds_a_token=pace.predict,
+        train_seconds_a_token=scale * pace.train,
+        predict_seconds_a_token=scale * pace.predict,
         operations_a_second=_operations(job) / pace.train,
         validation_reports=member.validation_reports,
         report_tokens=member.report_tokens,

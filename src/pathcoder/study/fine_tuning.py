@@ -25,7 +25,11 @@ def inheriting(job: Job) -> Job:
             )
     if spec.definition.multitask and set(tasks) != set(spec.tasks):
         raise InputError(f"tasks: {job.start_from} learns {' and '.join(spec.tasks)} together; remove the key")
-    definition = spec.definition.model_copy(update={"teacher": None})  # a student goes on from labels
+    definition = spec.definition.model_copy(
+        update={"teacher": None, "training_share": 1.0}
+    )  # a student goes on from labels
+    train = {key: value for key, value in definition.train.items() if key not in job.train.changed()}
+    definition = definition.model_copy(update={"model": {}, "train": train})
     definition = definition.with_tables(job.tables, first=True)
     network = spec.network.model_copy(update={"size": job.model.size})
     inherited = {"methods": (spec.method,), "method": {spec.method: definition}, "model": network}

@@ -1,6 +1,7 @@
 """What a study computes."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -134,10 +135,40 @@ class Job(LearnerTables):
         """A batch job reads its job from JSON, and must still know what `size` is to choose."""
         return table.model_dump(exclude_unset=self.model.size == "auto")
 
+    @property
+    def sweeps(self) -> dict[str, dict[str, Method]]:
+        """For each method with a grid, its candidates by name."""
+        found = {name: _candidates(method.model_dump_json()) for name, method in self.method.items() if method.grid}
+        return {name: {f"{name}-{number}": it for number, it in enumerate(own, 1)} for name, own in found.items()}
+
+    @property
+    def trained_methods(self) -> tuple[str, ...]:
+        """`methods` but for the sweeps, which only choose."""
+        sweeps = self.sweeps
+        return tuple(name for name in self.methods if name not in sweeps)
+
     def definition(self, name: str) -> Method:
         """The job's own method of this name, or the built-in one, or one member of the learner of this name."""
-        method = self.method.get(name) or METHODS.get(name) or Method(learner=name)
-        return method.with_tables(self.tables, first=name not in self.method)
+        own = self.method.get(name) or self.sweeps.get(name.rpartition("-")[0], {}).get(name)
+        return (own or METHODS.get(name) or Method(learner=name)).with_tables(self.tables, first=not own)
+
+    def for_method(self, name: str) -> Self:
+        """With the method's own `model` and `train`. What the job has changed comes before a built-in method's."""
+        definition, tables = self.definition(name), {}
+        for key in ("model", "train"):
+            if own := getattr(definition, key):
+                shared = getattr(self, key)
+                is_built_in = name in METHODS and name not in self.method
+                tables[key] = shared.model_validate(
+                    shared.model_dump() | own | (shared.changed() if is_built_in else {})
+                )
+        return self.model_copy(update=tables) if tables else self
+
+    def for_member(self, method: str, learner: Learner[Any]) -> Self:
+        own = self.for_method(method)
+        if learner.uses_network_tables:
+            return own
+        return self.model_copy(update={"model": self.model.model_copy(update={"max_tokens": own.model.max_tokens})})
 
     def member_spec(
         self,
@@ -147,8 +178,8 @@ class Job(LearnerTables):
         terms: dict[Kind, list[Term]],
         breaks: str = "",
     ) -> MemberSpec[Any]:
-        settings = self.definition(method).settings(learner)
-        return MemberSpec(settings, tasks, self.model, self.train, self.vocabulary, terms, breaks)
+        settings, own = self.definition(method).settings(learner), self.for_member(method, learner)
+        return MemberSpec(settings, tasks, own.model, own.train, self.vocabulary, terms, breaks)
 
     @property
     def reading(self) -> ReadSettings:
@@ -171,7 +202,7 @@ class Job(LearnerTables):
         """Those in the table of local labels."""
         if "ood" not in self.scored or not self.report.local_labels:
             return ()
-        usual = ("recommended" if "recommended" in self.methods else self.methods[0],)
+        usual = ("recommended" if "recommended" in self.methods else self.trained_methods[0],)
         return usual if self.report.local_methods is None else self.report.local_methods
 
     @property
@@ -184,16 +215,25 @@ class Job(LearnerTables):
         for name in self.method:
             if not re.fullmatch(r"[A-Za-z][\w-]{0,39}", name, re.ASCII):
                 raise ValueError(f"method: {name!r} is no name for a method; use up to 40 letters, digits and hyphens")
-        known = list(dict.fromkeys([*METHODS, *self.method, *learner_names()]))
-        for name in set(self.report.local_methods or ()) - set(self.methods):
-            raise ValueError(f"report.local_methods: {name!r} is not in `methods`; {suggest(name, self.methods)}")
-        for name in self.methods:
+        candidates = [name for own in self.sweeps.values() for name in own]
+        for name in set(candidates) & {*self.method, *METHODS}:
+            raise ValueError(f"method: {name!r} is also the name of a sweep's candidate; rename one")
+        known = list(dict.fromkeys([*METHODS, *self.method, *candidates, *learner_names()]))
+        # The tables show each sweep's candidates after it.
+        listed = (own for name in self.methods for own in (name, *self.sweeps.get(name, ())))
+        vars(self)["methods"] = tuple(dict.fromkeys(listed))
+        for name in set(self.report.local_methods or ()) - set(self.trained_methods):
+            choices = suggest(name, self.trained_methods)
+            raise ValueError(f"report.local_methods: {name!r} is not in `methods`, or is a sweep; {choices}")
+        for name in self.trained_methods:
             if name not in known:
                 choices = suggest(name, known, most=40)
                 raise ValueError(f"methods: there is no method {name!r}, nor an installed learner; {choices}")
             if (teacher := self.definition(name).teacher) is not None:
                 if teacher not in known:
                     raise ValueError(f"method.{name}.teacher: there is no {teacher!r}; {suggest(teacher, known)}")
+                if teacher in self.sweeps or not self.definition(teacher).codes_new_reports:
+                    raise ValueError(f"method.{name}.teacher: {teacher} has no one model to learn from; name another")
                 if self.definition(teacher).teacher or self.definition(teacher).ages != self.definition(name).ages:
                     raise ValueError(
                         f"method.{name}.teacher: name a method with the same ages and no teacher of its own"
@@ -214,7 +254,9 @@ class Job(LearnerTables):
 
     @model_validator(mode="after")
     def _suits_its_study(self) -> Self:
-        for name in self.methods:
+        for name in self.trained_methods:
+            if self.study == "deploy" and not self.definition(name).codes_new_reports:
+                raise ValueError(f"methods: {name} answers only within a study, and cannot be deployed; name another")
             if self.definition(name).recode and self.tasks != ("iccc",):
                 raise ValueError(f'methods: {name} gives ICCC subgroups alone; set tasks = ["iccc"]')
             if self.definition(name).ages != "all" and self.study == "imbalance":
@@ -222,7 +264,7 @@ class Job(LearnerTables):
         if self.study == "childhood" and (self.tasks != ("iccc",) or not self.split.k):
             raise ValueError("tasks: the childhood study has the one task iccc, in k folds; remove the key")
         if self.study == "deploy":
-            if len(self.methods) > 1:
+            if len(self.methods) > 1 + len(self.sweeps.get(self.methods[0], ())):
                 raise ValueError("methods: a model has one method; name just that one")
             if self.folds or {"k", "hold_out", "test"} & set(self.split.changed()):
                 raise ValueError(
@@ -235,6 +277,12 @@ class Job(LearnerTables):
                 "split.calibration: abstain.accuracy needs calibration patients; give a share, or remove the key"
             )
         return self
+
+
+@lru_cache(64)
+def _candidates(method: str) -> list[Method]:
+    """Checking them is slow, and a plan asks for every member."""
+    return Method.model_validate_json(method).candidates
 
 
 def _named_learners(table: dict[str, Any]) -> set[str]:

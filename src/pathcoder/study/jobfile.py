@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from pathcoder.learners.registry import find_learner, learner_names
 from pathcoder.study.job import PATHS, SOURCES, Job
 from pathcoder.support import settings_file
 from pathcoder.support.errors import InputError, printable
@@ -45,6 +46,16 @@ def _anchor_paths(table: dict[str, Any], folder: Path) -> None:
     table.update({key: anchor(table[key]) for key in PATHS if key in table})
     if isinstance(read := table.get("read"), dict) and "labels" in read:
         read["labels"] = anchor(read["labels"])
+    methods = table["method"].values() if isinstance(table.get("method"), dict) else ()
+    for own in (table, *(method for method in methods if isinstance(method, dict))):
+        for holder in (it for it in (own, own.get("grid")) if isinstance(it, dict)):
+            for name, value in holder.items():
+                learner, _, key = name.partition(".")
+                keys = find_learner(learner).Settings.file_keys() if learner in learner_names() else []
+                if key in keys:
+                    holder[name] = anchor(value)
+                elif isinstance(value, dict):
+                    value.update({key: anchor(value[key]) for key in keys if key in value})
 
 
 def _override(table: dict[str, Any], assignment: str) -> str:

@@ -51,6 +51,7 @@ class Member(_Work):
     stages: tuple[Stage, ...] = ()
     inputs: tuple[str, ...] = ()
     ages: Ages = "all"
+    training_share: float = 1
     #: The part of the job's `start_from` model that it continues.
     start: str | None = None
     classes: int
@@ -103,6 +104,8 @@ class Result(_Work):
 
     method: str
     members: tuple[str, ...]
+    #: For a sweep, the results that it chooses among. It has all their members.
+    candidates: tuple[str, ...] = ()
 
 
 class Plan(BaseModel):
@@ -117,6 +120,8 @@ class Plan(BaseModel):
     terms: dict[TermKind, list[Term]] = {}
     #: The job's site/type list as it was read: the subsites of each morphology.
     site_types: dict[str, str] = {}
+    #: The digest of each file that a learner's settings name.
+    files: dict[str, str] = {}
     #: By fold, those with a label of every task, if the job asks for a guarantee.
     calibration_patients: dict[str, int] = {}
     #: Each after those that it reads.
@@ -161,7 +166,7 @@ class Plan(BaseModel):
 
     def without_terms(self, job: Job) -> list[Task]:
         """The tasks whose codes have names that a method wants, and no term list gives."""
-        wanted = any(job.definition(name).uses_terms for name in job.methods)
+        wanted = any(job.definition(name).uses_terms for name in job.trained_methods)
         return [task for task in job.tasks if wanted and task in _NAMED and not terms_for(task, self.terms)]
 
     def networks(self, *names: str, teachers: bool = True) -> list[Member]:

@@ -6,7 +6,7 @@ second run does only what is missing, and a changed job or corpus never picks up
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -29,8 +29,8 @@ from pathcoder.study.estimate import assumed_pace, member_cost
 from pathcoder.study.job import Job
 from pathcoder.study.names import ALGORITHM, Work, continued_name, member_name
 from pathcoder.study.plan import Member, Plan, Result
-from pathcoder.support.errors import InputError, suggest
-from pathcoder.support.hashing import digest
+from pathcoder.support.errors import InputError
+from pathcoder.support.hashing import digest, file_digest
 
 Names = tuple[str, ...]
 #: A screen learns from a column with at least this many training reports of each answer.
@@ -43,12 +43,10 @@ def make_plan(job: Job, corpus: Corpus) -> Plan:
     if job.study == "deploy":
         columns(job.tasks)  # so that no training ends in a model that cannot predict
     census = design.cohort.census() if job.study == "childhood" else {}
-    plan = Plan(folds=list(job.folds or design.folds), census=census, terms=read_terms(job.terms))
+    plan = Plan(folds=design.chosen_folds(), census=census, terms=read_terms(job.terms))
     if job.site_types:
         plan.site_types = {code: " ".join(sorted(own)) for code, own in read_site_types(job.site_types).items()}
     for fold in plan.folds:
-        if fold not in design.folds:
-            raise InputError(f"folds: the reports have no fold {fold!r}; {suggest(fold, design.folds)}")
         plan.excluded[fold] = len(design.fold(fold).rows("excluded"))
         plan.held_out[fold] = len(design.fold(fold).rows("ood"))
         if job.abstain.accuracy:
@@ -57,7 +55,7 @@ def make_plan(job: Job, corpus: Corpus) -> Plan:
             plan.calibration_patients[fold] = len(np.unique(corpus.patient_keys[rows]))
         planner, pooled = _Planner(design, plan, fold), set[str]()
         for task in job.tasks:
-            for method in job.methods:
+            for method in job.trained_methods:
                 names = (
                     planner.continued(method, base, base.spec.tasks[task].parts)
                     if base
@@ -67,6 +65,9 @@ def make_plan(job: Job, corpus: Corpus) -> Plan:
                 plan.results.append(Result(name=name, task=task, fold=fold, method=method, members=names))
                 if job.definition(method).combine in POOLING:
                     pooled.update(names)
+        plan.results += (
+            _choice(job, plan, fold, task, name) for task in job.tasks for name in job.methods if name in job.sweeps
+        )
         plan.screen = planner.screen(base) if job.screens else None
         answering = {plan.screen, *(name for result in plan.results for name in result.members)}
         read, deploys = {name for member in planner.members.values() for name in member.inputs}, job.study == "deploy"
@@ -74,25 +75,42 @@ def make_plan(job: Job, corpus: Corpus) -> Plan:
             stored = {"has_outputs": name in answering, "needs_weights": name in read or deploys}
             stored["full_outputs"] = name in pooled or (name in answering and deploys)
             plan.members.append(member.model_copy(update=stored))
+    folds = {fold: partial(design.fold, fold) for fold in plan.folds}
+    for member in {(own.method, own.kind, own.heads): own for own in plan.members if not own.start}.values():
+        member.learner.check(job.member_spec(member.method, member.learner, member.heads, plan.terms), corpus, folds)
     return plan
+
+
+def _choice(job: Job, plan: Plan, fold: str, task: Task, sweep: str) -> Result:
+    """All the tasks have a say in which candidate it is, so all are in its name."""
+    among = [result for result in plan.results if result.fold == fold and result.method in job.sweeps[sweep]]
+    candidates, members = tuple(own.name for own in among), dict.fromkeys(it for own in among for it in own.members)
+    name = f"{file_name(task)[:40]}-{sweep}-{digest(job.method[sweep].choose_by, candidates)[:16]}"
+    return Result(name=name, task=task, fold=fold, method=sweep, members=tuple(members), candidates=candidates)
 
 
 class _Subject:
     """One task in one fold: what its members' names and sizes have in common."""
 
-    def __init__(self, design: Design, fold: str, task: Task, ages: Ages) -> None:
-        job, corpus, data = design.job, design.corpus, design.data(fold, task, ages)
+    def __init__(self, design: Design, fold: str, task: Task, job: Job, ages: Ages, share: float) -> None:
+        """`job` has the member's own `model` and `train`."""
+        corpus, data = design.corpus, design.data(fold, task, ages, share)
         training, labels = data.learnable("train")
         if not len(training) or not len(data.learnable("validation")[0]):
             raise InputError(
                 f"folds: fold {fold!r} has too few reports with a {task} to train ({len(training)}) and to validate "
                 "(0 with a class seen in training); add reports, raise split.validation, or leave the fold out"
+                + f"; or raise training_share from {share:g}"
+                * (share < 1)
             )
         settings = {key: getattr(job, key).changed() for key in ("split", "vocabulary", "model", "train")}
         if job.for_children:
             ignored = set() if ages == "augmented" else {"augment_max_age", "augment_codes"}
+            ignored |= set() if ages == "curated" else {"adult_cap", "child_share"}
             limits = {key: value for key, value in job.childhood.changed().items() if key not in ignored}
             settings["children"] = {"ages": ages, "stratified": "iccc" in job.tasks, **limits}
+        if share < 1:
+            settings["training_share"] = share
         if job.limit:
             settings["limit"] = job.limit
         if job.study == "deploy":
@@ -106,6 +124,7 @@ class _Subject:
             "task": task,
             "fold": fold,
             "ages": ages,
+            "training_share": share,
             "classes": len(data.classes),
             "training_reports": len(training),
             "predicted_reports": sum(len(data.rows(part)) for part in PREDICTED),
@@ -129,7 +148,7 @@ class _Planner:
 
     def __init__(self, design: Design, plan: Plan, fold: str) -> None:
         self._design, self._job, self._plan, self._fold = design, design.job, plan, fold
-        self._subject = cache(lambda task, ages: _Subject(design, fold, task, ages))
+        self._subjects: dict[tuple[object, ...], _Subject] = {}
         self.members: dict[str, Member] = {}
 
     def trained(self, method: str, task: Task) -> Names:
@@ -138,14 +157,14 @@ class _Planner:
         tasks = tuple(sorted(job.tasks)) if definition.multitask else (task,)
         teachers = self.trained(definition.teacher, task) if definition.teacher else ()
         own: dict[str, Any] = {"inputs": teachers, "temperature": definition.temperature} if teachers else {}
-        classes = self._subject(tasks[0], definition.ages).facts["classes"]
+        classes = self._subject(method, learner, tasks[0]).facts["classes"]
         recipes = enumerate(definition.recipes(classes, job.members, job.imbalance))
         names = tuple(self._need(method, learner, tasks, index=i, stages=stages, **own) for i, stages in recipes)
         return tuple(self._need(method, combiner, tasks, inputs=names) for combiner in combiners) or names
 
     def screen(self, base: SavedModel | None) -> str | None:
         """The member that learns from a `reportable` column, or else the one of `base` that did."""
-        method = self._job.methods[0]
+        method = self._job.trained_methods[0]
         data = self._design.data(self._fold, SCREEN, self._job.definition(method).ages)
         if len(data.codes) == 2 and data.counts("train").min() >= _FEWEST_TO_SCREEN:
             return self._need(method, find_learner(SCREEN_LEARNER), (SCREEN,))
@@ -158,7 +177,7 @@ class _Planner:
         def follow(name: str) -> str:
             part, learner = base.spec.parts[name], find_learner(base.spec.parts[name].kind)
             index, inputs = list(base.spec.parts).index(name), tuple(map(follow, part.inputs))
-            work = self._work(method, learner, tuple(sorted(part.tasks)), index=index, inputs=inputs)
+            work = self._work(method, learner, tuple(sorted(part.tasks)), reads_files=False, index=index, inputs=inputs)
             new = continued_name(learner, work, part.sha256, learner.table in self._job.tables)
             return self._add(new, method, learner, work, start=name)
 
@@ -171,22 +190,31 @@ class _Planner:
         work = replace(work, inputs=(*work.inputs, *needed))
         return self._add(member_name(learner, work), method, learner, work)
 
-    def _work(self, method: str, learner: Learner[Any], tasks: tuple[Task, ...], **more: Any) -> Work:
+    def _work(
+        self, method: str, learner: Learner[Any], tasks: tuple[Task, ...], reads_files: bool = True, **more: Any
+    ) -> Work:
         """Raises `InputError` if the fold lacks the rows for it."""
-        ages, spec = (
-            self._job.definition(method).ages,
-            self._job.member_spec(method, learner, tasks, self._plan.terms, self._design.corpus.breaks_digest),
-        )
-        subject, *_ = (self._subject(task, ages) for task in tasks)
+        ages, files = self._job.definition(method).ages, self._plan.files
+        spec = self._job.member_spec(method, learner, tasks, self._plan.terms, self._design.corpus.breaks_digest)
+        for key, path in spec.settings.files().items() if reads_files else ():
+            spec.file_digests[key] = files[str(path)] = files.get(str(path)) or file_digest(path)
+        subject, *_ = (self._subject(method, learner, task) for task in tasks)
         for task in learner.labels(spec):
             if task not in tasks and not len(self._design.data(self._fold, task, ages).rows("train")):
                 raise InputError(f"methods: {method} needs each report's {task}; add {needed_columns(task)}")
         return Work(subject.common, spec, **more)
 
+    def _subject(self, method: str, learner: Learner[Any], task: Task) -> _Subject:
+        job, definition = self._job.for_member(method, learner), self._job.definition(method)
+        rows = definition.ages, definition.training_share
+        if (key := (task, job.model, job.train, *rows)) not in self._subjects:
+            self._subjects[key] = _Subject(self._design, self._fold, task, job, *rows)
+        return self._subjects[key]
+
     def _add(self, name: str, method: str, learner: Learner[Any], work: Work, start: str | None = None) -> str:
         """Another method may have added it already."""
         if name not in self.members:
-            subject = self._subject(work.spec.tasks[0], self._job.definition(method).ages)
+            subject = self._subject(method, learner, work.spec.tasks[0])
             own: dict[str, Any] = {"index": work.index, "stages": work.stages, "inputs": work.inputs, "start": start}
             own |= {"other_tasks": work.spec.tasks[1:], "training_tokens": sum(map(subject.tokens, work.stages))}
             own["validation_reports"] = sum(map(subject.validated, work.stages))

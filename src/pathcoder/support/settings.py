@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from pathcoder.support.errors import printable, suggest
 
 T = TypeVar("T")
 #: A list, for which one name or path may stand.
 Several = Annotated[tuple[T, ...], BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value)]
+#: A file that a learner reads. A job file gives it relative to itself, and a member is named by its contents.
+InputFile = Annotated[Path, AfterValidator(lambda path: path.resolve())]
 
 
 class Settings(BaseModel):
@@ -24,6 +26,16 @@ class Settings(BaseModel):
         can only change together with a learner's `version` or `study.names.ALGORITHM`.
         """
         return self.model_dump(mode="json", exclude_defaults=True)
+
+    def files(self) -> dict[str, Path]:
+        """By key, the files that it names."""
+        return {key: value for key, value in self if isinstance(value, Path)}
+
+    @classmethod
+    def file_keys(cls) -> list[str]:
+        """The keys that may name one."""
+        kinds = {key: (field.annotation, *get_args(field.annotation)) for key, field in cls.model_fields.items()}
+        return [key for key, own in kinds.items() if Path in own or InputFile in own]
 
     @classmethod
     def key_names(cls) -> list[str]:

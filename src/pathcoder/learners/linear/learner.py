@@ -34,6 +34,7 @@ class LinearLearner(Learner[LinearSettings]):
     """It does not support fine-tuning: a solver would start afresh, and forget the first reports."""
 
     name = "linear"
+    uses_network_tables = False
     Settings = LinearSettings
     supports = ()
 

@@ -1,0 +1,136 @@
+"""A file of another system's answers, matched to a corpus's reports and checked against a job's folds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pathcoder.codes.spellings import shown
+from pathcoder.corpus.chunk import Chunk
+from pathcoder.corpus.labels import Task, task_labels, with_tasks
+from pathcoder.corpus.splits import SPLITS, Fold
+from pathcoder.corpus.store import MISSING, Corpus
+from pathcoder.corpus.task_data import PREDICTED, TaskData, union
+from pathcoder.ingest.cells import CellParser, ReadSettings
+from pathcoder.ingest.headers import ChosenHeaders, Wanted, header_key
+from pathcoder.ingest.readers.formats import Inputs
+from pathcoder.ingest.rejects import located
+from pathcoder.ingest.report import Report
+from pathcoder.support.arrays import Floats, Ints
+from pathcoder.support.errors import InputError, printable, suggest
+from pathcoder.support.escape import spreadsheet_text
+
+_BLOCK = 8192
+_EXPORT = "`pathcoder folds` writes this job's"
+
+
+@dataclass(frozen=True)
+class OutsideAnswers:
+    """For one task. The arrays have an entry for each line of the file."""
+
+    path: Path
+    corpus: Corpus
+    task: Task
+    rows: Ints
+    #: Empty where the line gives none. A line with no fold serves them all.
+    codes: NDArray[np.str_]
+    folds: NDArray[np.str_]
+    splits: NDArray[np.str_]
+    confidence: Floats
+
+    def of(self, fold: Fold) -> tuple[Ints, list[str], Floats]:
+        """The rows that the fold scores, with their codes and confidences. Raises `InputError` unless each has one."""
+        named = np.char.lower(self.folds)
+        lines = np.flatnonzero(np.isin(named, [fold.name.lower(), spreadsheet_text(fold.name).lower(), ""]))
+        if not len(lines):
+            choices = suggest(fold.name, np.unique(self.folds).tolist())
+            raise InputError(f"{self.path}: has no fold {fold.name!r}; {choices}; {_EXPORT} folds")
+        rows, stated = self.rows[lines], self.splits[lines]
+        actual = np.array(SPLITS)[fold.parts[rows]]
+        # Only its split can show that an answer for a training report is not one for another fold's test report.
+        wrong = np.where(stated == "", (actual == "train") & (named[lines] != ""), stated != actual)
+        for at in np.flatnonzero(wrong & (actual != "excluded"))[:1]:
+            raise InputError(
+                f"{self.path}: in fold {fold.name!r}, report {self._id(rows[at])} is a {actual[at]} report, and "
+                f"{f'not a {printable(stated[at])} one' if stated[at] else 'needs no answer'}, so the file was made "
+                f"for other folds; {_EXPORT}"
+            )
+        for row in np.flatnonzero(np.bincount(rows) > 1)[:1]:
+            raise InputError(f"{self.path}: has report {self._id(row)} twice for fold {fold.name!r}; remove one")
+        data, line_of = TaskData(fold, task_labels(self.corpus, self.task)), np.full(len(self.corpus), MISSING)
+        needed, answered = union(map(data.rows, PREDICTED)), lines[self.codes[lines] != ""]
+        line_of[self.rows[answered]] = answered
+        if len(missing := needed[line_of[needed] == MISSING]):
+            raise InputError(
+                f"{self.path}: has no {self.task} for {len(missing):,} of the {len(needed):,} reports that fold "
+                f"{fold.name!r} scores, such as {self._id(missing[0])}; answer all whose split is not train"
+            )
+        return needed, self.codes[line_of[needed]].tolist(), self.confidence[line_of[needed]]
+
+    def _id(self, row: int) -> str:
+        return shown(self.corpus.ids("report_id")[row])
+
+
+def read_answers(path: Path, corpus: Corpus, task: Task) -> OutsideAnswers:
+    """Raises `InputError` for a line that cannot be read, or that is of no one report."""
+    lines, classes, columns = _lines(path, corpus, task), task_labels(corpus, task).values, []
+    while block := list(islice(lines, _BLOCK)):
+        reports, rows, *others = zip(*block, strict=True)
+        labels = task_labels(Chunk(reports, corpus.tokenizer), task, classes)
+        classes = list(dict.fromkeys([*classes, *labels.values]))
+        columns.append([rows, np.array([*labels.values, ""])[labels.codes], *others])
+    if not columns:
+        raise InputError(f"{path}: has no answers; give a line for each report")
+    return OutsideAnswers(path, corpus, task, *map(np.concatenate, zip(*columns, strict=True)))
+
+
+def _lines(path: Path, corpus: Corpus, task: Task) -> Iterator[tuple[Report, int, str, str, float]]:
+    """Each one's codes, its row in the corpus, its fold, its split and its confidence."""
+    settings, rows = with_tasks(ReadSettings(), [task]), _Rows(corpus)
+    chosen = ChosenHeaders({}, {"site": ["subsite"]} if task == "subsite" else {})
+    parser, wanted = CellParser(settings), Wanted((("report_id",),), chosen, tasks=settings.task_columns)
+    for file in Inputs([path]).opened(wanted, None):
+        for entry in file.entries:
+            further = {header_key(name): cell.strip() for name, cell in entry.extra.items()}
+            try:
+                if entry.problem:
+                    raise ValueError(entry.problem)
+                report = parser.report(entry.cells | {"text": ""}, entry.extra, "")
+                confidence = _confidence(further.get(header_key(f"{task}_confidence")) or further.get("confidence"))
+                yield report, rows.of(report), further.get("fold", ""), further.get("split", "").lower(), confidence
+            except ValueError as error:
+                raise InputError(f"{located(file.name, entry.place)}: {error}") from None
+
+
+def _confidence(cell: str | None) -> float:
+    try:
+        if 0 <= (value := float((cell or "1").replace(",", "."))) <= 1:
+            return value
+    except ValueError:
+        pass
+    raise ValueError("its confidence is no number from 0 to 1; correct it")
+
+
+class _Rows:
+    """Finds a report by its id, and by its registry if the line gives one. Both are matched as `folds` writes them."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._registries, self._rows = corpus.column("registry"), dict[str, list[int]]()
+        for row, name in enumerate(corpus.ids("report_id")):
+            self._rows.setdefault(spreadsheet_text(name), []).append(row)
+        self._names = [spreadsheet_text(name).casefold() for name in (*self._registries.values, "")]
+
+    def of(self, report: Report) -> int:
+        rows = self._rows.get(spreadsheet_text(report.report_id), [])
+        if report.registry:
+            name = spreadsheet_text(report.registry).casefold()
+            rows = [row for row in rows if self._names[self._registries.codes[row]] in (name, "")]
+        if not rows:
+            raise ValueError(f"the job has no report {shown(report.report_id)}; {_EXPORT} reports")
+        if len(rows) > 1:
+            fix = "give each an id of its own" if report.registry else "add the column registry"
+            raise ValueError(f"{len(rows)} of the job's reports have the id {shown(report.report_id)}; {fix}")
+        return rows[0]

@@ -1,0 +1,209 @@
+"""A method as a scikit-learn estimator. Importing this imports scikit-learn."""
+
+import logging
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pydantic import ValidationError
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+
+from pathcoder.cluster.placement import usable_cores
+from pathcoder.corpus.chunk import Chunk
+from pathcoder.corpus.labels import CODING_TASKS, Task, task_labels, with_tasks
+from pathcoder.corpus.store import Corpus
+from pathcoder.corpus.writer import write_corpus
+from pathcoder.deploy.model import Model, chunks
+from pathcoder.deploy.saved import new_model_folder
+from pathcoder.ingest.cells import CellParser, ReadSettings
+from pathcoder.ingest.headers import field_of
+from pathcoder.ingest.report import Report
+from pathcoder.learners.predictor import Reports
+from pathcoder.methods.grids import dotted, nested
+from pathcoder.nn.device import claim_device
+from pathcoder.runner.folder import Manifest, RunFolder
+from pathcoder.runner.gather import gather_results
+from pathcoder.runner.in_process import trainer_in
+from pathcoder.runner.provenance import versions
+from pathcoder.study.job import Job
+from pathcoder.study.planner import make_plan
+from pathcoder.study.sizing import sized
+from pathcoder.support.arrays import Floats, positions
+from pathcoder.support.errors import InputError
+from pathcoder.support.files import write_file
+from pathcoder.support.settings import explain
+from pathcoder.text.tokenizer import Tokenizer
+
+log = logging.getLogger(__name__)
+
+#: By the number of texts that it stays under, in how many patients' a word must be. Past these it is a deploy job's.
+_FEWEST_PATIENTS = {100: 1, 2000: 2}
+#: Under this many distinct texts, copies may fall on both sides of the split, or none might be left to validate.
+_FEW_TEXTS = 100
+_LONGEST_CLASS = 200
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """Codes texts with any labels. It works in `Pipeline`, `cross_val_score` and `GridSearchCV`.
+
+    Parameters
+    ----------
+    task : What the labels are. With "histology", "subsite" or another coding task, they are read as ICD-O-3 codes, and
+        the codes' names help. It is also the column that a saved model writes.
+    method : Any method that can be deployed.
+    width, learning_rate, max_epochs : The network's. By default the number of texts chooses them.
+    settings : Any other keys of a deploy job, such as `{"model.dropout": 0.3, "abstain.accuracy": 0.95}`.
+    random_state : The job's seed. None is 0.
+
+    Examples
+    --------
+    >>> model = Classifier().fit(texts, labels)  # doctest: +SKIP
+    >>> model.predict(["Left breast: ductal carcinoma."])  # doctest: +SKIP
+    >>> model.save("models/mine")  # for `pathcoder predict`  # doctest: +SKIP
+    """
+
+    _loaded: "tuple[Model, tempfile.TemporaryDirectory[str]] | None"
+
+    def __init__(
+        self,
+        *,
+        task: str = "label",
+        method: str = "recommended",
+        width: int | None = None,
+        learning_rate: float | None = None,
+        max_epochs: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.task, self.method, self.settings, self.random_state = task, method, settings, random_state
+        self.width, self.learning_rate, self.max_epochs = width, learning_rate, max_epochs
+
+    def fit(self, X: Iterable[str], y: Any, groups: Any = None) -> Self:
+        """`groups` gives each text's patient. By default each has its own. A tenth of them decide when to stop.
+
+        Raises `InputError` if the labels or the settings cannot serve.
+        """
+        texts, labels = _texts(X), column_or_1d(y, warn=True)
+        patients = np.arange(len(texts)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        check_consistent_length(texts, labels, patients)
+        check_classification_targets(labels)
+        classes, places = np.unique(labels, return_inverse=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            folder, path = RunFolder(Path(scratch)), Path(scratch, "corpus.h5")
+            job = self._job(path, len(texts))
+            examples, names = _labelled(classes, job.tasks[0])
+            write_corpus(_reports(texts, [examples[place] for place in places], patients), path)
+            job = sized(job, len(corpus := Corpus(path)))
+            about: dict[str, Any] = {"corpus": path, "corpus_digest": corpus.digest, "synthetic": False}
+            manifest = Manifest(job=job, plan=make_plan(job, corpus), versions=versions(), **about)
+            train = trainer_in(folder, manifest, claim_device(len(usable_cores())))
+            for member in manifest.plan.members:
+                train(member)
+            gather_results(folder)
+            self._files = {file.name: file.read_bytes() for file in folder.model.iterdir()}
+        self.classes_, self._names, self._loaded = classes, names, None
+        return self
+
+    def predict_proba(self, X: Iterable[str]) -> Floats:
+        """A column for each of `classes_`. One that only validation texts had gets 0."""
+        model, shares = self.model_, [np.empty((0, len(self.classes_)))]
+        [(task, own)] = model.spec.tasks.items()
+        columns = positions(self._names, own.classes)
+        for chunk in chunks(Report("", text) for text in _texts(X)):
+            reports = Reports(Chunk(chunk, model.spec.tokenizer), np.arange(len(chunk)))
+            shares.append((model.predictions(reports)[task].probabilities[:, columns] + 1e-30) * (columns >= 0))
+        found = np.concatenate(shares)
+        return np.asarray(found / found.sum(axis=1, keepdims=True))
+
+    def predict(self, X: Iterable[str]) -> NDArray[Any]:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def save(self, path: str | Path) -> Model:
+        """Write it as a model's folder, for `predict`, `evaluate`, `serve` and the rest."""
+        if (fewest := self.model_.spec.origin.min_patients) < 5:
+            log.warning("%s holds words that only %d patient(s) had, and a rare word can be a name", path, fewest)
+        return self._write(Path(path))
+
+    @property
+    def model_(self) -> Model:
+        """The fitted model. Its folder is temporary."""
+        check_is_fitted(self)
+        if self._loaded is None:
+            scratch = tempfile.TemporaryDirectory()
+            self._loaded = self._write(Path(scratch.name, "model")), scratch
+        return self._loaded[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy writes a folder of its own."""
+        state = super().__getstate__()
+        return state | {"_loaded": None} if "_loaded" in state else state  # type: ignore[no-any-return]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+    def _write(self, path: Path) -> Model:
+        with new_model_folder(path) as folder:
+            for name, content in self._files.items():
+                write_file(folder / name, content)
+        return Model(path)
+
+    def _job(self, corpus: Path, texts: int) -> Job:
+        keys: dict[str, Any] = {"model.size": "auto", "model.embedding": self.width, "model.filters": self.width}
+        keys |= {"train.learning_rate": self.learning_rate, "train.max_epochs": self.max_epochs}
+        keys["split.validation"] = min(max(0.1, 8 / texts), 0.25)
+        if fewest := next((count for limit, count in _FEWEST_PATIENTS.items() if texts < limit), None):
+            keys |= {"vocabulary.min_patients": fewest, "vocabulary.min_reports": fewest}
+        keys |= {"tasks": [self.task], "methods": [self.method], "seed": self.random_state}
+        given = {key: value for key, value in keys.items() if value is not None} | dotted(self.settings or {})
+        try:
+            return Job.model_validate(nested(given) | {"study": "deploy", "corpus": corpus})
+        except ValidationError as error:
+            raise InputError(": ".join(filter(None, ("Classifier", *explain(error, Job))))) from None
+
+
+def _texts(given: Iterable[str]) -> list[str]:
+    """From a list, an array, a Series or a table of one column. A missing text is an empty one."""
+    values = np.asarray(given if hasattr(given, "shape") or isinstance(given, str) else list(given), object)
+    if values.ndim not in (1, 2) or values.shape[1:] not in ((), (1,)):
+        raise ValueError(f"X has the shape {values.shape}; give a list of texts, or one column of them")
+    missing = pd.isna(values := values.ravel())
+    for row in (row for row, text in enumerate(values) if not (missing[row] or isinstance(text, str))):
+        raise ValueError(f"row {row} of X is a {type(values[row]).__name__}; give texts, not their features")
+    return np.where(missing, "", values).tolist()  # type: ignore[no-any-return]
+
+
+def _labelled(classes: NDArray[Any], task: Task) -> tuple[list[Report], list[str]]:
+    """For each class, a report with no text that has it, and its name in the model.
+
+    Labels that a file's column could not hold, or would take for one, such as `a` and `A`, are numbered instead.
+    """
+    parser = CellParser(with_tasks(ReadSettings(), [task]))
+    field = "site" if task == "subsite" else field_of(task)
+    for spellings in (list(map(str, classes)), [f"class {number}" for number in range(len(classes))]):
+        try:
+            cells = [({"text": "-", field: it}, {}) if field else ({"text": "-"}, {task: it}) for it in spellings]
+            reports = [parser.report(*own, "-") for own in cells]
+        except ValueError as error:
+            raise InputError(f"Classifier: in y, {error}") from None
+        labels = task_labels(Chunk(reports, Tokenizer()), task)
+        if len(labels.values) == len(classes) and max(map(len, spellings)) <= _LONGEST_CLASS:
+            return reports, [labels.values[code] for code in labels.codes]
+        if field or task in CODING_TASKS:
+            break
+    raise InputError(f"Classifier: y has labels that are no {task}, or one {task} in two spellings; write each one way")
+
+
+def _reports(texts: list[str], labelled: list[Report], patients: Iterable[int]) -> Iterator[Report]:
+    is_few = len(set(texts)) < _FEW_TEXTS
+    for row, (text, own, patient) in enumerate(zip(texts, labelled, patients, strict=True)):
+        yield replace(own, report_id=str(row), patient_id=str(patient), text=text + f" row{row}" * is_few)
