@@ -141,10 +141,10 @@ def losses(folder, first=False):
     return {(e["member"], e["phase"], e["number"]): e["validation_loss"] for e in events if not first or _is_first(e)}
 
 
-def agrees_with_its_run(run, reports, task):
+def agrees_with_its_run(run, reports, task, method=""):
     coded = api.Model(run / "model").code(api.inspect(reports), phrases=True)
     assert coded[f"{task}_phrases"].notna().mean() > 0.9
-    with h5py.File(next(run.glob(f"results/{task}-*"))) as result:
+    with h5py.File(next(run.glob(f"results/{task}-{method}*"))) as result:
         rows, confidence = result["validation/rows"][:], result["validation/confidence"][:]
         same = coded[task][rows] == result["labels"].asstr()[:][result["validation/predicted"][:]]
     assert same.mean() > 0.7

@@ -195,7 +195,8 @@ def plan(
 def folds(job: Location | Job, output: Location, *, overrides: Sequence[str] = ()) -> int:
     """Write each report's split in each of the job's folds as CSV, for another system to follow. Returns the lines."""
     settings, name = _job(job, overrides)
-    require_apart([*settings.reports, *settings.read.labels, *filter(None, [settings.corpus])], Path(output))
+    if inputs := [*settings.reports, *settings.read.labels, *filter(None, [settings.corpus])]:
+        require_apart(inputs, Path(output))
     with tempfile.TemporaryDirectory() as scratch:
         corpus = obtain_corpus(settings, settings.corpus or Path(scratch, "corpus.h5"))
         try:

@@ -24,6 +24,7 @@ COMMANDS = {
     "plan": "job --out --set --measure --threads",
     "run": "job --out --set --group-size --threads --predictions --until --scratch "
     "--time-limit --checkpoint-every --retries",
+    "folds": "job --output -o --set",
     "status": "folder --json",
     "gather": "folder",
     "report": "folder --predictions --hide-below",

@@ -31,6 +31,7 @@ def test_every_table_and_figure_comes_in_every_format(reference_run):
         "accuracy_coverage",
         "recalibration",
         "local_labels",
+        "loss_sources",
     ]
     figures = [
         f"{name}_{task}"

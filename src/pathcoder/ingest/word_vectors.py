@@ -49,7 +49,7 @@ def _entries(path: Path, depth: int) -> Iterator[tuple[int, str, list[str]]]:
                 elif cells:
                     if not count:
                         _require_depth(f"{path}, line {number}", cells, depth)
-                    elif len(cells) < depth:
+                    elif len(cells) <= depth:
                         raise InputError(f"{path}, line {number}: has under {depth} numbers; it may be truncated")
                     count += 1
                     yield number, " ".join(cells[:-depth]), cells[-depth:]  # a few of GloVe's words have spaces

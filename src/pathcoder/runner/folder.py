@@ -48,7 +48,8 @@ class Manifest(BaseModel):
     def _has_its_learners(cls, job: Any) -> Any:
         """A stored job was valid, so a method that is now unknown is a missing plug-in, and no damage."""
         for name in set(job["methods"]) - {*job.get("method", ()), *METHODS} if isinstance(job, dict) else ():
-            find_learner(name)
+            if name.rpartition("-")[0] not in job.get("method", ()):  # or else it is a sweep's candidate
+                find_learner(name)
         return job
 
     @model_validator(mode="before")

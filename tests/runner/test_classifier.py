@@ -1,0 +1,66 @@
+import copy
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import read_table
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from pathcoder import api
+
+TOPICS = ["goal match striker league", "flour oven butter dough", "senate vote ballot bill"]
+
+
+def texts_and_labels(count=45):
+    random, filler = np.random.default_rng(0), ["the", "a", "today", "was", "very", "new", "and", "then"]
+    labels = np.arange(count) % 3
+    return [" ".join([*random.choice(filler, 6), *random.choice(TOPICS[it].split(), 2)]) for it in labels], labels
+
+
+def test_it_works_with_no_settings_in_a_pipeline_and_cross_validation():
+    pipeline = make_pipeline(FunctionTransformer(lambda texts: [text.upper() for text in texts]), api.Classifier())
+    assert cross_val_score(pipeline, *texts_and_labels(), cv=2, error_score="raise").min() > 0.8
+
+
+def test_a_grid_search_finds_the_setting_that_learns():
+    search = GridSearchCV(
+        api.Classifier(method="cnn", max_epochs=12), {"learning_rate": [1e-9, 0.03]}, cv=2, refit=False
+    )
+    assert search.fit(*texts_and_labels()).best_params_ == {"learning_rate": 0.03}
+    assert search.best_score_ > 0.8
+
+
+@pytest.mark.parametrize("classes", [["a", "A", "NA"], [10, 2, -1], [True, False, False], ["é" * 300, "", "=x"]])
+def test_any_labels_come_back_as_they_were(classes):
+    labels = np.array(classes)[np.arange(12) % 3]
+    model = api.Classifier(method="linear").fit(pd.DataFrame({"text": TOPICS * 4}), labels)
+    assert model.predict(TOPICS).tolist() == classes
+    assert model.classes_.tolist() == sorted(set(classes))
+    np.testing.assert_allclose(copy.deepcopy(model).predict_proba(["", None, "unheard of"]).sum(axis=1), 1, rtol=1e-6)
+
+
+def test_it_saves_as_a_model_of_codes(registry_files, tmp_path, caplog):
+    reports = read_table(registry_files.sample).query("site != ''")
+    sites = reports.site.str[:3] + "." + reports.site.str[3:]
+    model = api.Classifier(task="subsite", method="linear").fit(reports.text, sites, groups=reports.patient_id)
+    model.save(tmp_path / "model")
+    api.predict(tmp_path / "model", registry_files.rest, tmp_path / "codes.csv")
+    expected = [site.replace(".", "") for site in model.predict(read_table(registry_files.rest).text)]
+    assert read_table(tmp_path / "codes.csv").subsite.tolist() == expected
+    assert len(set(expected)) > 3
+    assert "a rare word can be a name" in caplog.text
+
+
+def test_what_it_cannot_take_is_named():
+    texts, labels = texts_and_labels()
+    with pytest.raises(NotFittedError):
+        api.Classifier().predict(texts)
+    with pytest.raises(ValueError, match="give texts, not their features"):
+        api.Classifier().fit(np.zeros((45, 1)), labels)
+    with pytest.raises(api.InputError, match=r"train\.bach: unknown key; did you mean 'batch'"):
+        api.Classifier(settings={"train": {"bach": 3}}).fit(texts, labels)
+    with pytest.raises(api.InputError, match=r"in y, .*histology"):
+        api.Classifier(task="histology").fit(texts, labels)
