@@ -1,4 +1,4 @@
-"""Times FrESCO's CNN on the CPU, on the workload of `pathcoder bench`, and prints one line of JSON.
+"""Times FrESCO's CNN or HiSAN on the CPU, on the workload of `pathcoder bench`, and prints one line of JSON.
 
 Run it with the Python of an environment of its own:
 
@@ -29,17 +29,19 @@ if Path(sys.path[0]) == Path(__file__).resolve().parent:
 
 from fresco.data_loaders.data_utils import PathReports
 from fresco.models.mtcnn import MTCNN
+from fresco.models.mthisan import MTHiSAN
 
 # As in `pathcoder.nn.bench.workload`, which this environment cannot import.
 VOCABULARY, EMBEDDING, CLASSES, BATCH = 300_000, 300, 645, 128
 WIDTHS, FILTERS = [3, 4, 5], 300
-MEDIAN_TOKENS, SIGMA, MAX_TOKENS, ZIPF = 570, 0.75, 1500, 1.22
+MEDIAN_TOKENS, SIGMA, ZIPF = 570, 0.75, 1.22
+MAX_TOKENS, LINE_WORDS = {"cnn": 1500, "hisan": 3000}, 15
 TASK = "histology"
 
 Batch = dict[str, torch.Tensor]
 
 
-def make_batches(count: int, random: np.random.Generator) -> list[Batch]:
+def make_batches(count: int, tokens_read: int, random: np.random.Generator) -> list[Batch]:
     """Random reports, cut and padded by FrESCO's data set."""
     lengths = random.lognormal(np.log(MEDIAN_TOKENS), SIGMA, count * BATCH).astype(np.int64)
     words = VOCABULARY - 2  # the first id pads, and the last is unknown
@@ -47,7 +49,7 @@ def make_batches(count: int, random: np.random.Generator) -> list[Batch]:
     tokens = 1 + random.choice(random.permutation(words), lengths.sum(), p=shares / shares.sum())
     texts = pd.Series(np.split(tokens, np.cumsum(lengths)[:-1]))
     labels = pd.DataFrame({TASK: random.integers(CLASSES, size=len(texts))})
-    reports = PathReports(texts, labels, [TASK], {TASK: {label: str(label) for label in range(CLASSES)}}, MAX_TOKENS)
+    reports = PathReports(texts, labels, [TASK], {TASK: {label: str(label) for label in range(CLASSES)}}, tokens_read)
     return list(torch.utils.data.DataLoader(reports, batch_size=BATCH))
 
 
@@ -62,6 +64,7 @@ def seconds_a_batch(step: Callable[[Batch], None], batches: Sequence[Batch]) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--model", choices=MAX_TOKENS, default="cnn")
     parser.add_argument("--threads", type=int, default=1, help="cores to use (default: 1)")
     parser.add_argument("--batches", type=int, default=4, help="batches to time, after a warm-up (default: 4)")
     options = parser.parse_args()
@@ -76,9 +79,12 @@ def main() -> None:
     torch.manual_seed(0)
 
     random = np.random.default_rng(0)
-    batches = make_batches(options.batches + 1, random)
+    batches = make_batches(options.batches + 1, MAX_TOKENS[options.model], random)
     embedding = random.standard_normal((VOCABULARY, EMBEDDING), np.float32)
-    model = MTCNN(embedding, {TASK: CLASSES}, WIDTHS, [FILTERS] * len(WIDTHS), bag_of_embeddings=False)
+    if options.model == "cnn":
+        model = MTCNN(embedding, {TASK: CLASSES}, WIDTHS, [FILTERS] * len(WIDTHS), bag_of_embeddings=False)
+    else:
+        model = MTHiSAN(embedding, {TASK: CLASSES}, LINE_WORDS, MAX_TOKENS["hisan"] // LINE_WORDS)
     # As its `ModelTrainer` makes them. That class itself writes folders and checkpoints.
     optimizer = torch.optim.Adam(model.parameters(), 1e-4, (0.9, 0.99))
     loss = torch.nn.CrossEntropyLoss()
