@@ -33,7 +33,9 @@ def our_step(threads: int) -> float:
     claim_device(threads)
     workload, settings = Workload(model=ModelSettings(**METHODS["hisan"].model), batches=4), HisanSettings()
     (texts, labels), model = workload.reports(), workload.model
-    weights = initial_weights(shape := settings.shape(model), workload.vocabulary, model.embedding, [workload.classes], 0)
+    weights = initial_weights(
+        shape := settings.shape(model), workload.vocabulary, model.embedding, [workload.classes], 0
+    )
     trainer = Trainer(HiSAN(shape, weights, model.dropout, settings.attention_dropout), texts, workload.train, seed=0)
     examples = Examples(np.arange(len(labels)), labels)
     trainer.train_epoch(examples, 1)  # traces
@@ -51,7 +53,9 @@ def main(
     command = python, Path(__file__).with_name("fresco.py"), "--model=hisan", f"--threads={threads}", "--batches=1"
     theirs = json.loads(subprocess.check_output(command, env=os.environ | _KEEP_MEMORY))["train"]
     ours = our_step(threads)
-    print(f"A step of 128 reports: FrESCO {theirs:.2f} s, ours {ours:.2f} s, which is {theirs / ours:.1f} times as fast.")
+    print(
+        f"A step of 128 reports: FrESCO {theirs:.2f} s, ours {ours:.2f} s, which is {theirs / ours:.1f} times as fast."
+    )
 
 
 if __name__ == "__main__":

@@ -31,7 +31,10 @@ _READING = {
     "date_order": (str, typer.Option(metavar="mdy|dmy", help="How to read dates such as 03/04/2019.")),
     "labels": (list[Path], typer.Option(metavar="FILE", help=f"Codes to join to the reports by id. {_MANY}")),
     "registry": (str, typer.Option(metavar="NAME", help="The registry, for files that name none.")),
-    "column": (list[str], typer.Option(metavar="FIELD=HEADER", help=f"A header that is not recognised. {_MANY}")),
+    "column": (
+        list[str],
+        typer.Option(metavar="FIELD=HEADER", help=f"A header that is not recognised; none ignores it. {_MANY}"),
+    ),
     "mask_codes": (bool, typer.Option("--mask-codes", help="Delete the ICD-O codes that are written in the text.")),
     "skip_bad": (bool, typer.Option("--skip-bad", help="Go on past bad rows, and list them all.")),
     "tcga": (bool, typer.Option("--tcga", help="Take patients and registries from TCGA's barcodes.")),
@@ -135,8 +138,8 @@ def _read_settings(column: list[str] | None, **options: Any) -> "ReadSettings":
 
     headers: dict[str, list[str]] = {}
     for pair in column or ():
-        field, _, header = (part.strip() for part in pair.partition("="))
-        if not header:
+        field, equals, header = (part.strip() for part in pair.partition("="))
+        if not equals:
             raise InputError(f"--column {printable(pair)}: write it as FIELD=HEADER, such as text=Body")
         headers.setdefault(field, []).append(header)
     return checked(ReadSettings, column=headers, **options)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pathcoder.codes.iccc_rules import RULES, UNCLASSIFIED
-from pathcoder.codes.spellings import means_unknown, parse_behavior, parse_histology, parse_site, shown
+from pathcoder.codes.missing import means_unknown
+from pathcoder.codes.spellings import parse_behavior, parse_histology, parse_site, shown
 from pathcoder.support.arrays import Ints
 from pathcoder.support.errors import InputError
 

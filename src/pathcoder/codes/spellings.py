@@ -30,17 +30,27 @@ BEHAVIORS = {"0": "benign", "1": "borderline", "2": "in situ", "3": "malignant",
 #: NAACCR item 410, where 9 is unknown.
 _LATERALITIES = {"0": "unpaired", "1": "right", "2": "left", "3": "unilateral", "4": "bilateral", "5": "midline"}
 
-#: How databases, R and pandas write an empty cell. For an id these are the only missing values.
-NULLS = frozenset({"", "NA", "<NA>", "N/A", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N"})
-_UNKNOWN = frozenset(
-    {"-", ".", "unknown", "not reported", "not available", "not applicable", "not evaluated", "discrepancy"}
-    | {null.casefold() for null in NULLS}
-)
-
-
-def means_unknown(cell: str) -> bool:
-    """Whether a code, date or age is missing. Such a cell is not for the parsers."""
-    return cell.casefold().strip("[]") in _UNKNOWN
+#: SEER*Stat's and NAACCR's labels, in lower case and without punctuation.
+_BEHAVIOR_LABELS = {
+    "0": "benign",
+    "1": "borderline( malignancy)?|uncertain whether benign or malignant",
+    "2": "(carcinoma )?in ?situ( and or carcinoma in situ)?",
+    "3": "malignant( primary( site)?)?( invasive)?|invasive",
+    "6": "(malignant )?metastatic( site)?",
+    "9": "uncertain|malignant uncertain whether primary or metastatic( site)?",
+}
+_LATERALITY_LABELS = {
+    "0": "unpaired|not (a )?paired( site)?",
+    "1": "r|right( origin of primary)?",
+    "2": "l|left( origin of primary)?",
+    "3": "unilateral|only one side( involved)? (side|right or left origin) unspecified",
+    "4": "bilateral( single primary)?|bilateral involvement .*",
+    "5": "midline|paired site midline tumou?r",
+    "9": "paired site but no information concerning laterality.*",
+}
+#: The codes of ICD-10 and ICD-10-CM up to C80 that ICD-O lacks: they name a histology, a metastasis or a side.
+_ICD_10_CODES = re.compile(r"C(?:4[356]\d?|7[89]\d?|141|22[2-47-9]|261|56[1-3]|6[4-6][12]|80[0-2])")
+ONLY_ICD_10 = "is an ICD-10 code, and no ICD-O-3 site; give the topography of the primary tumour"
 
 
 def shown(cell: str) -> str:
@@ -77,6 +87,17 @@ def parse_site(cell: str) -> str:
     raise ValueError("is not an ICD-O-3 site; write one from C000 to C809, such as C509 or C50.9")
 
 
+def is_only_icd_10(site: str) -> bool:
+    return bool(_ICD_10_CODES.fullmatch(site))
+
+
+def parse_icdo_site(cell: str) -> str:
+    """As `parse_site`, for a registry's code."""
+    if is_only_icd_10(site := parse_site(cell)):
+        raise ValueError(ONLY_ICD_10)
+    return site
+
+
 def parse_histology(cell: str) -> tuple[str | None, str | None]:
     """The four-digit histology, and the behavior if it is written after it."""
     match = _HISTOLOGY.fullmatch(_THOUSANDS.sub(r"\1\2", without_exponent(cell)))
@@ -92,7 +113,7 @@ def parse_histology(cell: str) -> tuple[str | None, str | None]:
 
 def parse_behavior(cell: str) -> str:
     """One digit."""
-    digit = _digit(cell, BEHAVIORS)
+    digit = _digit(cell, _BEHAVIOR_LABELS)
     if digit not in BEHAVIORS:
         raise ValueError(f"is not an ICD-O-3 behavior; write one of {', '.join(BEHAVIORS)}")
     return digit
@@ -100,7 +121,7 @@ def parse_behavior(cell: str) -> str:
 
 def parse_laterality(cell: str) -> str | None:
     """A word, such as `left`."""
-    digit = _digit(cell, _LATERALITIES)
+    digit = _digit(cell, _LATERALITY_LABELS)
     if digit == "9":
         return None
     if digit not in _LATERALITIES:
@@ -108,8 +129,9 @@ def parse_laterality(cell: str) -> str | None:
     return _LATERALITIES[digit]
 
 
-def _digit(cell: str, names: dict[str, str]) -> str | None:
-    """The digit of a cell that holds either a digit or that digit's name."""
+def _digit(cell: str, labels: dict[str, str]) -> str | None:
+    """The digit of a cell that holds either a digit or that digit's label."""
     if match := _DIGIT.fullmatch(cell):
         return match[1]
-    return next((digit for digit, name in names.items() if name == cell.casefold()), None)
+    words = " ".join(re.findall(r"\w+", cell.casefold()))
+    return next((digit for digit, label in labels.items() if re.fullmatch(label, words)), None)

@@ -9,12 +9,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from pathcoder.codes.iccc import SUBGROUPS, parse_iccc, site_number, subgroup_positions
-from pathcoder.codes.spellings import means_unknown, shown
+from pathcoder.codes.missing import means_unknown
+from pathcoder.codes.spellings import shown
 from pathcoder.corpus.chunk import Chunk
 from pathcoder.corpus.store import MISSING, Column, Corpus
 from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.headers import field_of, header_key
-from pathcoder.ingest.report import ICCC_HEADERS, IDS, REPORTABLE
+from pathcoder.ingest.report import FACTS, ICCC_HEADERS, IDS, REPORTABLE
 from pathcoder.support.errors import InputError, suggest
 
 log = logging.getLogger(__name__)
@@ -56,10 +57,14 @@ def file_name(task: Task) -> str:
     return re.sub(r"[^\w-]", "_", task)
 
 
-def with_tasks(settings: ReadSettings, tasks: Iterable[Task]) -> ReadSettings:
-    """So that the tasks' columns are taken from files of labels too."""
+def with_tasks(settings: ReadSettings, tasks: Iterable[Task], also: Iterable[str] = ()) -> ReadSettings:
+    """So that the tasks' columns are taken from labels too, and only their fields and `also` can cost a row."""
+    tasks = list(tasks)
     further = (task for task in tasks if task not in CODING_TASKS and not field_of(task))
-    return settings.model_copy(update={"task": tuple(sorted({*settings.task, *further}))})
+    used = {_SOURCES[task][0] if task in _SOURCES else field_of(task) for task in (*tasks, *also)}
+    used |= {"site", "histology", "behavior"} if "iccc" in tasks else set()
+    unused = tuple(field for field in FACTS if field not in {*used, "registry"})
+    return settings.model_copy(update={"task": tuple(sorted({*settings.task, *further})), "unused": unused})
 
 
 def task_labels(reports: Corpus | Chunk, task: Task, spellings: Sequence[str] = ()) -> Column:

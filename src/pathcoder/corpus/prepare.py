@@ -11,10 +11,11 @@ import numpy as np
 
 from pathcoder.cluster.world import World
 from pathcoder.corpus.labels import CODING_TASKS, Task, task_labels
-from pathcoder.corpus.store import MISSING, Column, Corpus
+from pathcoder.corpus.store import MISSING, UNREADABLE, Column, Corpus
 from pathcoder.corpus.writer import write_corpus
 from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.joining import Joined
+from pathcoder.ingest.persons import person_key, spelling_key, tumor_key
 from pathcoder.ingest.report import Report
 from pathcoder.ingest.sharing import shared_reading
 from pathcoder.support.arrays import Ints
@@ -152,15 +153,19 @@ def _prepare(world: World, paths: Sequence[Path], output: Path, settings: ReadSe
         for batch in shared.batches(runs.append):
             shared.send((world.rank, len(batch)))
             for report in batch:
-                tumor = (report.registry, report.patient_id, report.tumor_id)
-                report_keys.extend(_hash(report.registry, report.report_id))
+                tumor = (
+                    person_key(report.registry, report.patient_id, report.patient_issuer),
+                    tumor_key(report.tumor_id),
+                )
+                report_keys.extend(_hash(spelling_key(report.registry), report.report_id))
                 tumor_keys.extend(_hash(*tumor) if report.patient_id else _hash(world.rank, len(tumor_keys)))
                 yield report
 
+    def left_out() -> dict[str, str]:
+        return dict.fromkeys(shared.unjoined, "labels") | dict.fromkeys(shared.passed_over, UNREADABLE)
+
     with shared_reading(world, paths, settings, "prepare", output) as shared, closing(reports()) as own:
-        order = write_corpus(
-            own, output, lambda: dict.fromkeys(shared.unjoined, "labels"), settings.mask_codes, world, runs
-        )
+        order = write_corpus(own, output, left_out, settings.mask_codes, world, runs)
     identities = _Identities(*(order.gathered(np.frombuffer(keys, np.int64)) for keys in (report_keys, tumor_keys)))
     return None if world.rank else PreparedCorpus(output, identities, shared.read, shared.joined, settings.task)
 

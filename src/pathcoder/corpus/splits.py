@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 
 from pathcoder.corpus.store import MISSING, Column, Corpus
 from pathcoder.ingest.headers import field_of
+from pathcoder.ingest.persons import first_spellings
 from pathcoder.support.arrays import Bools, Floats, Ints, Keys
 from pathcoder.support.errors import InputError, suggest
 from pathcoder.support.hashing import derive_seed
@@ -193,6 +194,7 @@ def _held_out_column(corpus: Corpus, name: str) -> Column:
     found = name if name in corpus.column_names else stored.get((field_of(name) or name).casefold())
     if found:
         column = corpus.column(found)
+        column = column.respelt(first_spellings(column.values))
     elif name == "year" and "date" in stored:
         column = corpus.column("date").cut(4)
     else:

@@ -2,7 +2,7 @@
 
 import json
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,6 +16,8 @@ from pathcoder.text.tokenizer import Tokenizer
 
 CORPUS = Format("corpus", version=2, remedy="make it again with `pathcoder prepare`")
 MISSING = -1
+#: In `Corpus.left_out`, for a field that its job did not use, and some of whose cells could not be read.
+UNREADABLE = "unreadable"
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Column:
         """The same column, with room for `more` values."""
         values = sorted({*self.values, *more})
         return Column(self.numbers(partial(bisect_left, values)), values)
+
+    def respelt(self, spellings: Mapping[str, str]) -> "Column":
+        values = sorted(set(spellings.values()))
+        return Column(self.numbers(lambda value: bisect_left(values, spellings[value])), values)
 
     def cut(self, length: int) -> "Column":
         """The values' first `length` characters. A shorter value becomes missing."""

@@ -13,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import chain, islice, repeat
+from itertools import chain, compress, islice, repeat
 from json.encoder import encode_basestring_ascii
 from operator import add, attrgetter
 from pathlib import Path
@@ -27,7 +27,8 @@ from pathcoder.cluster.world import Bytes, World
 from pathcoder.corpus.merging import Order
 from pathcoder.corpus.numbering import Block, Numbering, numbered
 from pathcoder.corpus.store import CORPUS, MISSING
-from pathcoder.ingest.report import FACTS, IDS, Report
+from pathcoder.ingest.persons import first_spellings, spelling_key
+from pathcoder.ingest.report import FACTS, IDS, ISSUER, SYNTHETIC, Report
 from pathcoder.support.arrays import Ints
 from pathcoder.support.errors import PathcoderError
 from pathcoder.support.hdf5 import STRING
@@ -37,10 +38,9 @@ log = logging.getLogger(__name__)
 
 #: A further column with a longer value is free text, and is left out.
 LONGEST_VALUE = 200
-#: `synth` writes this column, and every score from a corpus that has it is labelled.
-SYNTHETIC = "synthetic"
 _IDS_A_CHUNK = 2048
 _TOKENS_A_BLOCK = 1 << 20
+_FACTS = (*FACTS, ISSUER)
 _ids_of = attrgetter(*IDS)
 
 
@@ -81,8 +81,8 @@ class _Part:
 
     def __init__(self, spool: Callable[[], IO[bytes]], behind: _Behind) -> None:
         self._tokens, self._breaks, self._behind = spool(), spool(), behind
-        #: A line of JSON for each report, and one for each whose keys depend on its row.
-        self._ids, self._unkeyed = spool(), spool()
+        #: A line of JSON for each report.
+        self._ids = spool()
         self.tokenizer, self.words = Tokenizer(), Numbering()
         self.lengths = array("q")
         self.patient_keys, self.text_keys = bytearray(), bytearray()
@@ -104,8 +104,8 @@ class _Part:
         self._ids.write(b"".join(_json(*_ids_of(report)) + b"\n" for report in reports))
         self._add_keys(block)
         further = dict.fromkeys(chain.from_iterable(report.extra for report in reports))
-        for name in dict.fromkeys(FACTS) | further:
-            values = map(attrgetter(name), reports) if name in FACTS else repeat(None)
+        for name in dict.fromkeys(_FACTS) | further:
+            values = map(attrgetter(name), reports) if name in _FACTS else repeat(None)
             cells = [r.extra.get(name, v) for r, v in zip(reports, values, strict=False)] if name in further else values
             self._add_column(first, name, ["" if cell is None else str(cell) for cell in cells])
 
@@ -116,10 +116,8 @@ class _Part:
     def _add_keys(self, block: Block) -> None:
         for report, spelling in zip(block.reports, block.spellings, strict=True):
             self.text_keys += _key(spelling)
-            self.patient_keys += _key(_json(report.registry, report.patient_id))
+            self.patient_keys += _patient_key(report.registry, report.patient_id, report.patient_issuer)
             self._has_patient.append(bool(report.patient_id))
-            if not (spelling and report.patient_id):
-                self._unkeyed.write(_json(report.registry, report.report_id) + b"\n")
 
     def _add_column(self, first: int, name: str, cells: list[str]) -> None:
         if name in self.too_long or not (longest := max(map(len, cells))):
@@ -130,19 +128,35 @@ class _Part:
         else:
             self.columns[name].add(first, cells)
 
-    def close(self, runs: Sequence[slice]) -> None:
-        """Having no patient id, or no text, is nothing to have in common, so such a key is made from the row."""
+    def close(self, order: Order) -> None:
+        """Spell each registry as the corpus first does, and settle the keys that depend on that or on the row.
+
+        Having no patient id, or no text, is nothing to have in common, so such a key is made from the row.
+        """
         self._behind.wait()
-        for file in (self._tokens, self._breaks, self._ids, self._unkeyed):
+        for file in (self._tokens, self._breaks, self._ids):
             file.seek(0)
-        rows = chain.from_iterable(range(run.start, run.stop) for run in runs)
-        for at, (row, length, has_patient) in enumerate(zip(rows, self.lengths, self._has_patient, strict=True)):
-            if not (length and has_patient):
-                own = _key(self._unkeyed.readline().removesuffix(b"]\n") + b", %d]" % row)
-                if not length:
-                    self.text_keys[8 * at : 8 * at + 8] = own
-                if not has_patient:
-                    self.patient_keys[8 * at : 8 * at + 8] = own
+        rows = np.concatenate([np.arange(0), *(np.arange(run.start, run.stop) for run in order.own)])
+        registries, issuers = (self.columns.get(name, _ColumnBuilder()) for name in ("registry", ISSUER))
+        codes, issued = registries.codes(len(self)), issuers.codes(len(self))
+        written, issuer_names = [*registries.values, None], [*issuers.values, None]
+        present, firsts = np.unique(codes, return_index=True)
+        own = [(int(rows[at]), written[code]) for code, at in zip(present, firsts, strict=True) if code != MISSING]
+        spelt = first_spellings(name for _, name in sorted(map(tuple, chain(*order.world.exchange(own)))))
+        names = [spelt.get(name or "") for name in written]
+        is_open = (np.array(names, object) != np.array(written, object))[codes]
+        is_open |= (np.asarray(self.lengths) == 0) | (np.frombuffer(self._has_patient, np.uint8) == 0)
+        for at, line in compress(enumerate(self._ids), is_open) if is_open.any() else ():
+            (report_id, patient_id, _), registry, place = json.loads(line), names[codes[at]], slice(8 * at, 8 * at + 8)
+            alone = _key(_json(registry, report_id, int(rows[at])))
+            self.text_keys[place] = self.text_keys[place] if self.lengths[at] else alone
+            self.patient_keys[place] = (
+                _patient_key(registry, patient_id, issuer_names[issued[at]]) if patient_id else alone
+            )
+        self._ids.seek(0)
+        if names != written:
+            self.columns["registry"] = _ColumnBuilder()
+            self.columns["registry"].add(0, [names[code] or "" for code in codes.tolist()])
 
     def tokens(self, runs: Sequence[slice], places: Ints) -> Iterator[Iterator[Bytes]]:
         """For each run, blocks of tokens and of their breaks by turns."""
@@ -266,7 +280,7 @@ def write_corpus(
                 for block in numbered(reports, part.tokenizer, part.words, cores):
                     part.add(block)
                 order = Order(world, world.on_first(lambda: runs or [(0, len(part))]))
-                part.close(order.own)
+                part.close(order)
                 _Writer(file, part, order, behind).write(left_out(), masked)
         except OSError as error:
             if not world.rank:
@@ -281,6 +295,10 @@ def _json(*values: str | int | None) -> bytes:
     """What `json.dumps` makes of their list, without its setting up an encoder."""
     spelt = [encode_basestring_ascii(v) if isinstance(v, str) else "null" if v is None else str(v) for v in values]
     return f"[{', '.join(spelt)}]".encode()
+
+
+def _patient_key(registry: str | None, patient_id: str | None, issuer: str | None) -> bytes:
+    return _key(_json(registry, patient_id, spelling_key(issuer)) if issuer else _json(registry, patient_id))
 
 
 def _key(data: bytes | memoryview) -> bytes:

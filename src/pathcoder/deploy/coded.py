@@ -8,6 +8,7 @@ import numpy as np
 
 from pathcoder.corpus.labels import Task
 from pathcoder.deploy.screen import NOT_REPORTABLE, UNCLEAR
+from pathcoder.ingest.persons import person_key
 from pathcoder.methods.combine import Prediction
 
 Unit = Literal["report", "tumor"]
@@ -57,6 +58,11 @@ class CodedReport(NamedTuple):
     date: str | None = None
     #: A factor on the record's confidence, which is under 1 if training had few reports of its histology.
     familiarity: float = 1.0
+    patient_issuer: str | None = None
+
+    @property
+    def person(self) -> list[str] | None:
+        return person_key(self.registry, self.patient_id, self.patient_issuer)
 
     @classmethod
     def from_json(cls, fields: Sequence[Any]) -> "CodedReport":

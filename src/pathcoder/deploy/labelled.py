@@ -73,7 +73,7 @@ def calibrate_files(
         screen = spec.screen or Screen()
         code = partial(model.unscreened, screen=screen if screen.applies(spec.tasks) else None)
         coded = list(_labelled_cases("calibrate", model, _only_random(model, code), paths, read, output))
-        cancers = (((it.registry, it.patient_id or row), it.screen) for row, it in enumerate(coded) if it.reportable)
+        cancers = ((tuple(it.person or [row]), it.screen) for row, it in enumerate(coded) if it.reportable)
         edits = spec.edits or edits_for(spec.tasks, {}, None, map(_true_record, coded))
         spec = calibrated(
             spec.model_copy(update={"screen": screen.checked(spec.tasks, cancers), "edits": edits}), coded

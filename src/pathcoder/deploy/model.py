@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 _REPORTS, _CHARACTERS = PREDICT_BATCH, 3 << 24
 #: An input starts with smaller ones, so that a short one still reaches several ranks.
 _FIRST_REPORTS = 1024
-_FACTS = ("age", "sex", "corrects", "laboratory", "date")
+_FACTS = ("age", "sex", "corrects", "laboratory", "date", "patient_issuer")
 
 
 class Model(SavedModel):

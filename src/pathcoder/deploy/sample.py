@@ -58,7 +58,7 @@ class Sample:
 
     def add(self, coded: CodedReport) -> CodedReport:
         self.unlinked += not coded.patient_id
-        patient = derive_seed([coded.registry, coded.patient_id] if coded.patient_id else self.unlinked)
+        patient = derive_seed(coded.person or self.unlinked)
         if (right := coded.is_right(self._tasks)) is not None:
             self._records.add(coded.record_confidence(self._tasks), right, patient)
         for task, truth in coded.truth.items():

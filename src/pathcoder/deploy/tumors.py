@@ -15,6 +15,7 @@ from pathcoder.deploy.corrections import Versions, versions_of
 from pathcoder.deploy.leading import heard, led, mixed, sureness
 from pathcoder.deploy.primaries import Primary, differ
 from pathcoder.deploy.screen import NOT_REPORTABLE, REPORTABLE, UNCLEAR
+from pathcoder.ingest.persons import tumor_key
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ def by_tumor(cases: Iterable[CodedReport], average: bool = False) -> Iterator[Co
         for place, case in enumerate(cases):
             without_patient += not case.patient_id
             without_tumor += bool(case.patient_id and not case.tumor_id)
-            patient = json.dumps([case.registry, case.patient_id] if case.patient_id else place)
+            patient = json.dumps(case.person or place)
             spool.execute("insert into cases values (?, ?, ?)", (patient, place, json.dumps(case)))
         if without_patient:
             log.info("%d reports have no patient_id; each counts as a tumour of its own", without_patient)
@@ -55,9 +56,8 @@ def _of_patient(reports: Mapping[int, CodedReport], average: bool) -> Iterator[t
     """Each tumour, with the place of its first report."""
     by_id: dict[str | None, dict[int, CodedReport]] = defaultdict(dict)
     for place, report in reports.items():
-        by_id[report.tumor_id][place] = report
-    taken = {tumor_id.lstrip("0") for tumor_id in by_id if tumor_id}
-    free = (f"{number:02}" for number in count(1) if str(number) not in taken)
+        by_id[tumor_key(report.tumor_id)][place] = report
+    free = (f"{number:02}" for number in count(1) if str(number) not in by_id)
     for tumor_id, own in by_id.items():
         if average:
             yield min(own), _averaged(list(own.values()))

@@ -10,7 +10,7 @@ from typing import Any
 
 from pathcoder.ingest.joining import Labels, Match
 from pathcoder.ingest.rejects import LISTED, Rejects
-from pathcoder.support.errors import InputError
+from pathcoder.support.errors import InputError, printable
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,9 @@ class Account:
         self.read = self.kept = 0
         #: Whether the last good row was of no use, since a bad one came before it.
         self.is_doomed = False
-        self._doubts = 0
+        #: By field, why its first cell that was taken for a missing one could not be read, and how many were.
+        self.passed_over: dict[str, tuple[str, int]] = {}
+        self._doubts, self._notices = 0, set[str]()
         #: A site written like `19.0`, and one like `509.0`, by their length.
         self._whole_sites: dict[bool, str] = {}
         #: The first file that was one plain report, and the first that was not.
@@ -40,6 +42,10 @@ class Account:
         getattr(self, f"_{note[0]}")(*note[1:])
 
     def end(self) -> None:
+        for field, (why, cells) in self.passed_over.items():
+            log.warning(
+                "%s: %s cell(s) could not be read, and count as missing. The first is %s", field, f"{cells:,}", why
+            )
         plain, other = self._first_files.get(True), self._first_files.get(False)
         if plain and other:
             log.warning("%s was read as one report, beside files of many such as %s", plain, other)
@@ -59,6 +65,16 @@ class Account:
 
     def _bad(self, name: str, place: str, report_id: str, problem: str) -> None:
         self._rejects.add(name, place, report_id, problem)
+
+    def _unread_cell(self, field: str, why: str) -> None:
+        first, cells = self.passed_over.get(field, (why, 0))
+        self.passed_over[field] = first, cells + 1
+
+    def _notice(self, notice: str) -> None:
+        """Many files of one kind get it once."""
+        if (about := notice.partition(": ")[2]) not in self._notices:
+            self._notices.add(about)
+            log.warning("%s", printable(notice))
 
     def _dropped(self) -> None:
         self.read += 1

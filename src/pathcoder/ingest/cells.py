@@ -1,30 +1,34 @@
 """From a row's cells to a `Report`."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
 from pathcoder.codes.iccc import parse_iccc
+from pathcoder.codes.missing import NULLS, means_no_id, means_unknown
 from pathcoder.codes.spellings import (
-    NULLS,
-    means_unknown,
     parse_behavior,
     parse_histology,
+    parse_icdo_site,
     parse_laterality,
     parse_site,
+    parses,
     shown,
     without_exponent,
 )
 from pathcoder.ingest.dates import DateOrder, parse_date
 from pathcoder.ingest.decoding import is_unicode
-from pathcoder.ingest.headers import FIELDS, LABORATORY, LABORATORY_HEADERS, field_of, header_key
+from pathcoder.ingest.headers import FIELDS, LABORATORY, LABORATORY_HEADERS, SUBSITE, field_of, header_key
+from pathcoder.ingest.markup import plain_text
+from pathcoder.ingest.persons import SOCIAL_SECURITY, is_placeholder
 from pathcoder.ingest.readers.limits import LONGEST_REPORT, TOO_LONG
-from pathcoder.ingest.report import ICCC, ICCC_HEADERS, IDS, REPORTABLE, Report
+from pathcoder.ingest.report import ICCC, ICCC_HEADERS, IDS, ISSUER, REPORTABLE, SYNTHETIC, Report
 from pathcoder.support.errors import suggest
 from pathcoder.support.settings import Settings, Several
 
@@ -38,6 +42,10 @@ _SEX = re.compile(
 _CODES = ("site", "histology", "behavior", "laterality")
 #: By `header_key`.
 _NOT_REPORTABLE = frozenset({"notreportable", "nonreportable", "unreportable", "nocancer", "notcancer", "nr"})
+#: Synthetic reports have arbitrary codes.
+_INVENTED_SITE = "synthetic site"
+_SELDOM_USED = ("date", "age", "laterality")
+_IGNORE = 'ignore the column with --column {0}= (in a job, read.column.{0} = "")'
 _AS_TEXT = "format the column as text, and export it from its source again"
 
 
@@ -52,7 +60,7 @@ class ReadSettings(Settings):
     labels: Several[Path] = ()
     #: For reports and labels that name none.
     registry: str | None = Field(default=None, min_length=1, max_length=_LONGEST_ID)
-    #: By field, headers that we would not recognise.
+    #: By field, headers that we would not recognise. An empty one ignores the field.
     column: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     #: Whether to delete ICD-O codes from the text.
     mask_codes: bool = False
@@ -62,6 +70,8 @@ class ReadSettings(Settings):
     tcga: bool = False
     #: Further columns that will be learnt as tasks. They are joined from `labels`, and `None` in them is a class.
     task: Several[str] = ()
+    #: Fields that are not used, so that a cell which cannot be read is missing and costs no row. A job sets them.
+    unused: Several[Literal["date", "age", "site", "histology", "behavior", "laterality"]] = ()
 
     @property
     def task_columns(self) -> dict[str, str]:
@@ -87,16 +97,24 @@ class ReadSettings(Settings):
             if not (field := LABORATORY if header_key(str(name)) in LABORATORY_HEADERS else field_of(str(name))):
                 raise ValueError(f"there is no field {name!r}; {suggest(str(name), [*FIELDS, LABORATORY])}")
             columns.setdefault(field, []).extend(headers if isinstance(headers, list | tuple) else [headers])
+        if "text" in columns and not any(columns["text"]):
+            raise ValueError("the text cannot be ignored; give its header, as in text=Body")
         return columns
+
+
+class InDaysError(ValueError):
+    """It costs no row, since whole exports give ages so."""
 
 
 def parse_age(cell: str) -> int | None:
     """Completed years. 999 is unknown."""
-    if match := re.fullmatch(r"(\d{1,3})(?:[.,]\d+)?", without_exponent(cell)):
+    if match := re.fullmatch(r"(\d{1,3})(?:[.,]\d+)?\+?(?: ?(?:y|yrs?|years?))?", without_exponent(cell), re.I):
         if match[1] == "999":
             return None
         if int(match[1]) <= 120:
             return int(match[1])
+    if re.fullmatch(r"[1-9]\d{3}(?:\.0)?|[1-4]\d{4}(?:\.0)?", cell) and not 1850 <= float(cell) <= 2200:
+        raise InDaysError("looks like an age in days")
     raise ValueError("is not an age; write years from 0 to 120, or 999 for unknown")
 
 
@@ -127,28 +145,35 @@ class CellParser:
         parsers: dict[str, Callable[[str], Any]] = {
             "date": partial(parse_date, order=settings.date_order),
             "age": parse_age,
-            "site": parse_site,
+            "site": parse_icdo_site,
+            _INVENTED_SITE: parse_site,
             "histology": parse_histology,
             "behavior": parse_behavior,
             "laterality": parse_laterality,
             ICCC: parse_iccc,
         }
         self._parsers: dict[str, Callable[[str], Any]] = {"sex": parse_sex}
-        self._parsers |= {field: partial(_id, field) for field in (*IDS, "registry", LABORATORY)}
+        self._parsers |= {field: partial(_id, field) for field in (*IDS, "registry", LABORATORY, ISSUER)}
         self._parsers |= {field: lru_cache(1 << 14)(partial(_code, field, parse)) for field, parse in parsers.items()}
         self._registry, self._skips, self._tasks = settings.registry, settings.skip_bad, settings.task_columns
+        self._unused = settings.unused
+        #: Of the last report: by field, why a cell was taken for a missing one.
+        self.passed_over: dict[str, str] = {}
 
     def report(self, cells: Mapping[str, str], extra: Mapping[str, str], default_id: str) -> Report:
         """Raises `ValueError` with a message that is safe to print."""
-        text, parsers = cells["text"], self._parsers
-        values = {field: parsers[field](cell) for field, cell in cells.items() if field != "text"}
-        values["histology"], behavior = values.get("histology") or (None, None)
-        if behavior:
-            if values.get("behavior") not in (None, behavior):
-                raise ValueError(f"the histology has behavior {behavior}, the column {values['behavior']}; correct one")
-            values["behavior"] = behavior
-        if len(text) > LONGEST_REPORT:
+        if len(cells["text"]) > LONGEST_REPORT:
             raise ValueError(TOO_LONG)
+        text, self.passed_over = plain_text(cells["text"]), {}
+        values = {field: self._value(field, cell, extra) for field, cell in cells.items() if field != "text"}
+        values["histology"], behavior = values.get("histology") or (None, None)
+        if behavior and values.get("behavior") not in (None, behavior):
+            self._refuse(
+                "behavior", f"the histology has behavior {behavior}, the column {values['behavior']}; correct one"
+            )
+            values["behavior"] = None
+        elif behavior:
+            values["behavior"] = behavior
         if (not text or text.isspace()) and all(value is None for value in values.values()):
             raise ValueError("has no text, id or code, so it is not a report; delete the line")
         if self._skips and (problem := self._iccc_problem(extra)):
@@ -161,12 +186,36 @@ class CellParser:
             further[task or name] = class_of(cell) if task else "" if (bare := cell.strip()) in NULLS else bare
         return Report(text=text, extra=further, **values)
 
+    def _value(self, field: str, cell: str, extra: Mapping[str, str]) -> Any:
+        try:
+            return self._parsers[_INVENTED_SITE if field == "site" and SYNTHETIC in extra else field](cell)
+        except InDaysError as error:
+            self.passed_over[field] = f"{error}, and smaller ones would pass for years; {_IGNORE.format(field)}"
+        except ValueError as error:
+            self._refuse(field, f"{error}{f', or {_IGNORE.format(field)}' * (field in _SELDOM_USED)}")
+        return None
+
+    def _refuse(self, field: str, problem: str) -> None:
+        if field not in self._unused:
+            raise ValueError(problem) from None
+        self.passed_over[field] = problem
+
     def add_stated(self, report: Report, cells: Iterable[tuple[str, str]]) -> None:
         """Fill in each of the fields that is missing, from the first of its cells that can be read."""
         for field, cell in cells:
-            if getattr(report, field) is None:
+            if getattr(report, field, "") is None and (field != ISSUER or report.patient_id):
                 with suppress(ValueError):
                     setattr(report, field, self._parsers[field](cell))
+
+    def add_subsite(self, report: Report, cells: Iterable[tuple[str, str]]) -> None:
+        """A column `subsite` that holds codes makes the site more exact. Raises `ValueError` if they disagree."""
+        for cell in (cell.strip() for field, cell in cells if field == SUBSITE and parses(parse_site, cell)):
+            subsite, site = self._value("site", cell, report.extra) or "", report.site or ""
+            if subsite.startswith(site) or site.startswith(subsite):
+                report.site = max(site, subsite) or None
+            else:
+                self._refuse("site", f"subsite {shown(cell)} is not in site {shown(site)}; correct one")
+                report.site = None
 
     def unreadable(self, cells: Mapping[str, str], default_id: str) -> Report:
         """The ids of a bad row. A piece of a report can be in their place, and words are told from ids by spaces."""
@@ -182,6 +231,8 @@ class CellParser:
         for field in IDS:
             if "+" in (cell := cells.get(field, "")) and _ROUNDED.fullmatch(cell):
                 return f"{field} {cell!r} looks like a number that a spreadsheet has rounded; {_AS_TEXT}"
+        if SOCIAL_SECURITY.fullmatch(cells.get("patient_id", "")):
+            return "patient_id is shaped like a social security number; if it is one, give another id"
         return self._iccc_problem(extra)
 
     def _iccc_problem(self, extra: Mapping[str, str]) -> str | None:
@@ -200,7 +251,7 @@ def _code(field: str, parse: Callable[[str], Any], cell: str) -> Any:
     try:
         return None if means_unknown(cell) else parse(cell)
     except ValueError as error:
-        raise ValueError(f"{field} {shown(cell)} {error}") from None
+        raise type(error)(f"{field.split()[-1]} {shown(cell)} {error}") from None
 
 
 def _id(field: str, cell: str) -> str | None:
@@ -209,4 +260,6 @@ def _id(field: str, cell: str) -> str | None:
         raise ValueError(f"{field} {shown(cell)} is too long for an id; check the order of the columns")
     if "\0" in cell or not is_unicode(cell):
         raise ValueError(f"{field} holds a zero byte, so it is damaged; export it again")
-    return None if cell in NULLS else cell
+    if is_placeholder(cell) if field == "patient_id" else means_no_id(cell):
+        return None
+    return cell if field in IDS else unicodedata.normalize("NFC", cell)

@@ -3,7 +3,7 @@
 import codecs
 import io
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import BinaryIO
 
@@ -55,8 +55,11 @@ class Text:
         #: Bytes that do not fit are let through as surrogates, so that an error can name their line.
         self.chunks = chain([first], chunks)
 
-    def lines(self) -> Iterator[str]:
-        """With their ends. Those that hold bad bytes come too, and `problem` tells."""
+    def lines(self, declared: Callable[[str], str | None] | None = None) -> Iterator[str]:
+        """With their ends. Those that hold bad bytes come too, and `problem` tells.
+
+        `declared` gives the encoding that the file itself states for a line. It counts unless the line is Unicode.
+        """
         number = self._above
         try:
             for number, line in enumerate(self._split(), self._above + 1):
@@ -66,8 +69,12 @@ class Text:
                     )
                 if "\0" in line:
                     self._problems.append((number, "holds zero bytes, so it is damaged; export it again"))
+                encoding = self._encoding
+                if declared and (own := declared(line)) and (encoding == "cp1252" or not is_unicode(line)):
+                    written = line.encode(str(encoding), "surrogateescape")
+                    line, encoding = written.decode(own, "replace").replace("\ufffd", "\udcff"), own
                 if not is_unicode(line):
-                    self._problems.append((number, f"is not {self._encoding} text; {self._fix}"))
+                    self._problems.append((number, f"is not {encoding} text; {self._fix}"))
                     line = line.encode(errors="replace").decode()
                 yield line.removeprefix("\ufeff")
         except DamagedError as error:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pathcoder.codes.spellings import means_unknown
+from pathcoder.codes.missing import means_unknown
 from pathcoder.ingest.cells import ReadSettings, take_not_reportable
 from pathcoder.ingest.dates import parse_date
 from pathcoder.ingest.headers import Wanted

@@ -7,6 +7,7 @@ import pandas as pd
 from pathcoder.ingest.cells import CellParser, ReadSettings
 from pathcoder.ingest.correction import begins_as_correction
 from pathcoder.ingest.headers import ChosenHeaders, Wanted
+from pathcoder.ingest.markup import plain_text
 from pathcoder.ingest.readers.table import cell_text
 from pathcoder.ingest.report import IDS, Report
 from pathcoder.support.errors import InputError, suggest
@@ -27,7 +28,11 @@ def _as_report(report: object, number: int) -> Report:
         report = ""
     if not isinstance(report, str):
         raise InputError(f"report {number}: is of type {type(report).__name__}; give a string or a Report")
-    return Report(str(number), report, corrects=begins_as_correction(report))
+    try:
+        text = plain_text(report)
+    except ValueError as error:
+        return Report(str(number), "", problem=f"report {number}: {error}")
+    return Report(str(number), text, corrects=begins_as_correction(text))
 
 
 def _of_frame(frame: pd.DataFrame) -> Iterator[Report]:

@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 
+from pathcoder.ingest.exports import GDC_PREFIX, Convert, export_of
+from pathcoder.ingest.report import ISSUER
 from pathcoder.support.errors import suggest
 
 _HEADERS = {
@@ -25,13 +27,27 @@ SEX_HEADERS = ("sexassignedatbirth", "sexatbirth", "birthsex", "sex", "patientse
 #: The same for the laboratory. `--column` can name another header for it.
 LABORATORY = "laboratory"
 LABORATORY_HEADERS = (LABORATORY, "laboratoryname", "laboratoryid", "lab", "labname", "labid", "pathologylaboratory")
+#: Further columns that say more of a report: a more exact site, and the numbers that a laboratory knows it by.
+SUBSITE, ACCESSION, RECORD_NUMBER = "subsite", "accession", "record_number"
+_STATING = {
+    SUBSITE: (SUBSITE, "subsitecode", "icdo3subsite"),
+    ACCESSION: (
+        *(ACCESSION, "accessionnumber", "accessionno", "pathaccession", "pathologyaccessionnumber"),
+        *(f"pathreportnumber{number}" for number in ("", *"12345")),
+    ),
+    RECORD_NUMBER: ("mrn", "medicalrecordnumber", "medicalrecordno"),
+    ISSUER: ("patientissuer",),
+}
+_STATED = {key: name for name, keys in _STATING.items() for key in keys}
 _LONGEST_HEADER = 80
 
 
 @lru_cache(1 << 10)
 def header_key(header: str) -> str:
     """Equal for all spellings of a header. What is too long for one, as a piece of a report is, stays as it is."""
-    return ("".join(filter(str.isalnum, header)).casefold() or header) if len(header) < _LONGEST_HEADER else header
+    if len(header) >= _LONGEST_HEADER:
+        return header
+    return "".join(filter(str.isalnum, GDC_PREFIX.sub("", header))).casefold() or header
 
 
 _FIELDS = {header_key(header): name for name, others in _HEADERS.items() for header in (name, *others)}
@@ -40,6 +56,20 @@ _FIELDS = {header_key(header): name for name, others in _HEADERS.items() for hea
 def field_of(header: str) -> str | None:
     """The field of `Report` that a column holds, or None for a further column."""
     return _FIELDS.get(header_key(header))
+
+
+def stated_by(header: str) -> str | None:
+    return _STATED.get(header_key(header))
+
+
+def _usual_fields(names: Sequence[str]) -> list[str | None]:
+    """In an export, its own headers come before the usual ones."""
+    keys, fields = list(map(header_key, names)), list(map(field_of, names))
+    for field, headers in export.headers.items() if (export := export_of(keys)) else ():
+        if best := next((key for key in headers if key in keys), None):
+            others = (None if own == field else own for own in fields)
+            fields = [field if key == best else own for key, own in zip(keys, others, strict=True)]
+    return fields
 
 
 def sex_headers(names: Collection[str]) -> list[str]:
@@ -57,25 +87,33 @@ class Columns:
 
     standard: dict[str, int]
     further: dict[str, int]
-    #: Every column of an `age`, a `sex`, a `date` or a `laboratory`, whether it is wanted or not.
+    #: Every column of an `age`, a `sex`, a `date`, a `laboratory` or what `stated_by` gives, wanted or not.
     stated: list[tuple[str, int]]
+    #: By position, for an export's own spellings.
+    converters: dict[int, Convert] = dataclasses.field(default_factory=dict)
+    #: The further columns that are neither a task nor `stated`.
+    others: dict[str, int] = dataclasses.field(default_factory=dict)
 
 
 class ChosenHeaders:
-    """The headers that the user gave for some fields. In a file that has one, it takes the usual header's place."""
+    """The headers that the user gave for some fields. In a file that has one, it takes the usual header's place.
+
+    A field with an empty header is ignored.
+    """
 
     def __init__(self, given: Mapping[str, Sequence[str]], optional: Mapping[str, Sequence[str]] | None = None) -> None:
-        self._unseen = {(field, header_key(name)): name for field, names in given.items() for name in names}
+        self._unseen = {(field, header_key(name)): name for field, names in given.items() for name in names if name}
+        self.ignored = {field for field, names in given.items() if not any(names)}
         self._fields: dict[str, list[str]] = {}
         for field, names in ({**(optional or {}), **given}).items():
-            for name in dict.fromkeys(map(header_key, names)):
+            for name in dict.fromkeys(map(header_key, filter(None, names))):
                 self._fields.setdefault(name, []).append(field)
 
     def fields(self, names: Sequence[str]) -> list[list[str] | None]:
         """The fields of each column. None is for one whose usual field was given to another."""
         chosen = [self._fields.get(header_key(name), []) for name in names]
-        taken = {field for fields in chosen for field in fields}
-        usual = map(field_of, names)
+        taken = {field for fields in chosen for field in fields} | self.ignored
+        usual = _usual_fields(names)
         return [
             own or (None if field in taken else [field] if field else [])
             for own, field in zip(chosen, usual, strict=True)
@@ -121,13 +159,14 @@ class Wanted:
     def lacking(self, names: Sequence[str]) -> str | None:
         """What a table with these headers lacks, and the fix."""
         further = [name for name, fields in zip(names, self.chosen.fields(names), strict=True) if name and fields == []]
-        present = self.found(names) | {self.task(name) or name.casefold() for name in further}
+        present = self.found(names) | {self.task(name) or stated_by(name) or name.casefold() for name in further}
         for group in self.required:
             if present.isdisjoint(group):
                 if any(map(self.task, group)):
                     return self.no_task(further)
                 fix = f"name its column with --column {group[0]}=HEADER (in a job, read.column.{group[0]})"
-                return f"no column is named {' or '.join(map(repr, group))}; {fix}"
+                names = [name for name in group if name not in _STATING]
+                return f"no column is named {' or '.join(map(repr, names))}; {fix}"
         return None
 
     def no_task(self, further: Collection[str]) -> str:
@@ -146,13 +185,20 @@ class Wanted:
             raise ValueError(problem)
         self.chosen.see(names)
         columns = Columns({}, {}, [("sex", names.index(name)) for name in sex_headers(names)])
-        is_chosen = LABORATORY in self.found(names)
+        is_chosen = LABORATORY in self.found(names) | self.chosen.ignored
+        converters = export.converters if (export := export_of(list(map(header_key, names)))) else {}
         if not is_chosen:
             columns.stated.extend((LABORATORY, names.index(name)) for name in laboratory_headers(names))
         for column, (name, fields) in enumerate(zip(names, self.chosen.fields(names), strict=True)):
             if fields is None or not name or (is_chosen and not fields and header_key(name) == LABORATORY):
                 continue
             columns.stated.extend((field, column) for field in ("age", "date", LABORATORY) if field in fields)
+            if any(self.reads(it) or it == "age" for it in fields) and (convert := converters.get(header_key(name))):
+                columns.converters[column] = convert
+            if not fields and (stated := stated_by(name)):
+                columns.stated.append((stated, column))
+            elif not fields and not self.task(name):
+                columns.others[name] = column
             if LABORATORY in fields:  # it stays a further column, under its usual name
                 name, fields = LABORATORY, [field for field in fields if field != LABORATORY]
             if not fields and not self.reads(name):

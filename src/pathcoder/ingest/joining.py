@@ -8,7 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from pathcoder.ingest.headers import header_key
+from pathcoder.codes.missing import means_no_id
+from pathcoder.ingest.headers import ACCESSION, RECORD_NUMBER, header_key
+from pathcoder.ingest.persons import spelling_key, tumor_key
 from pathcoder.ingest.report import ICCC, Report
 from pathcoder.support.errors import InputError
 
@@ -19,6 +21,7 @@ CODES = ("site", "histology", "behavior", "laterality")
 #: These only fill a gap.
 _FILLED = ("registry", "patient_id", "tumor_id", "date", "age", "sex")
 _UNUSED = -1
+_BY_ACCESSION = "rowid in (select number + 1 from accessions where accession = ?)"
 #: Where a row keeps its codes, beside its tasks' classes. No header has this key.
 _CODES = ""
 
@@ -55,12 +58,27 @@ class Joined:
         return "; ".join([*parts, f"{self.unused:,} of {self.labels:,} rows of labels were not used"])
 
 
+class Numbers(NamedTuple):
+    """Those that a laboratory knows, as `_number` gives them."""
+
+    accessions: Sequence[str] = ()
+    record: str | None = None
+
+    @classmethod
+    def of(cls, stated: Sequence[tuple[str, str]]) -> "Numbers":
+        known = [(name, _number(cell)) for name, cell in stated if name in (ACCESSION, RECORD_NUMBER)]
+        known = [(name, number) for name, number in known if not means_no_id(number)]
+        accessions = list(dict.fromkeys(number for name, number in known if name == ACCESSION))
+        return cls(accessions, next((number for name, number in known if name == RECORD_NUMBER), None))
+
+
 class LabelRow(NamedTuple):
     report: Report
     #: By header, the further columns to be joined.
     classes: dict[str, str]
     #: Whether it has a column of codes, even an empty one.
     has_codes: bool
+    numbers: Numbers
 
 
 class Match(NamedTuple):
@@ -70,6 +88,9 @@ class Match(NamedTuple):
     #: The rows that it took, and its registry.
     rows: Sequence[int] = ()
     registry: str | None = None
+    #: If it met them by one number that another laboratory could use too: that, and whose it is.
+    number: str | None = None
+    issuer: str | None = None
 
 
 class _Label(NamedTuple):
@@ -83,6 +104,10 @@ class _Label(NamedTuple):
     date: str | None
     age: int | None
     sex: str | None
+    laboratory: str | None
+    record: str | None
+    #: With a space between them.
+    accessions: str
 
 
 class Labels:
@@ -103,25 +128,46 @@ class Labels:
         self.are_blank = bool(count) and not self._has_values
         for key in ("report_key", "patient_key"):
             database.execute(f"create index by_{key} on labels ({key}) where {key} is not null")
+        database.execute("create index by_record on labels (record) where record is not null")
+        database.execute("create table accessions (accession, number, primary key (accession, number)) without rowid")
+        listed = database.execute("select accessions, number from labels where accessions != ''")
+        database.executemany(
+            "insert into accessions values (?, ?)", ((it, n) for own, n in listed for it in own.split())
+        )
+        database.execute("create table issuers (number primary key, issuer) without rowid")
         self._joined = Joined(labels=count, unused=count)
         #: For each row, the registry of the reports that took it.
         self._takers = array("i", [_UNUSED]) * count
         self._registries: dict[str | None, int] = {}
 
-    def apply(self, report: Report, is_named: bool) -> Match:
+    def apply(self, report: Report, is_named: bool, numbers: Numbers) -> Match:
         """Give `report` its codes, if they are certain. `is_named` says whether its id came from its file."""
-        report_id = _bare(report.report_id)
-        named = self._find("report_key", report_id, report)
-        rows = [row for row in named if row.report_id == report_id and _agree(row.patient_id, report.patient_id)]
-        own = [] if rows else self._find("patient_key", report.patient_id, report)
-        # A row for another report of the patient could be of another tumour, unless both say that it is not.
-        own = [row for row in own if not (row.report_id and is_named) or (row.tumor_id and report.tumor_id)]
-        rows = rows or [row for row in own if row.patient_id == report.patient_id]
+        report_id, issuer = _bare(report.report_id), report.patient_issuer
+        accessions = numbers.accessions or [_number(report_id)] * is_named
+        record = _number(str(report.patient_id)) if issuer else numbers.record
+        named = self._find("report_key = ?", _key(report_id), report)
+        rows = [row for row in named if row.report_id == report_id and _may_be_of(row, report, record)]
+        if not rows:
+            found = (row for accession in accessions for row in self._find(_BY_ACCESSION, accession, report))
+            rows = [row for row in dict.fromkeys(found) if _may_be_of(row, report, record, knows_number=not issuer)]
+        number, own = None if all(row.record and record for row in rows) else report_id, []
+        if not rows:
+            own = self._find("record = ?", record, report) or self._find(
+                "patient_key = ?", _key(report.patient_id), report
+            )
+            # A row for another report of the patient could be of another tumour, unless both say that it is not.
+            others = [row for row in own if is_named and (row.report_id or (issuer and row.accessions))]
+            own = [row for row in own if row not in others or (row.tumor_id and report.tumor_id)]
+            own = [row for row in own if _may_be_of(row, report, record, knows_number=False)]
+            rows = [row for row in own if row.patient_id == report.patient_id or (record and row.record == record)]
+            number = report.patient_id
         if not rows:
             return Match("near" if own or any(row.report_id != report_id for row in named) else "unmatched")
-        if (values := _agreed(rows)) is None or len({report.registry or row.registry for row in rows}) > 1:
+        registries = {spelling_key(report.registry or row.registry) for row in rows}
+        if (values := _agreed(rows)) is None or len(registries) > 1:
             return Match("ambiguous")
-        taken = [row.number for row in rows], report.registry or rows[0].registry
+        number = number if issuer and not all(row.laboratory for row in rows) else None
+        taken = [row.number for row in rows], registries.pop(), number, issuer
         return Match("overruled" if self._give(rows, values, report) else "matched", *taken)
 
     def count(self, match: Match) -> None:
@@ -133,6 +179,17 @@ class Labels:
         joined.near += outcome == "near"
         joined.ambiguous += outcome == "ambiguous"
         registry = self._registries.setdefault(match.registry, len(self._registries))
+        if match.number:
+            key, issuer = f"{match.rows[0]} {match.number}", spelling_key(match.issuer)
+            self._database.execute("insert or ignore into issuers values (?, ?)", (key, issuer))
+            if self._database.execute(
+                "select 1 from issuers where number = ? and issuer != ?", (key, issuer)
+            ).fetchone():
+                raise InputError(
+                    f"{self._name}: one row fits reports of two laboratories, each of which has numbers of its own; "
+                    "give the labels both the accession and the medical record number, or a 'laboratory' column. "
+                    "If all use the registry's numbers, give --column laboratory="
+                )
         for row in match.rows:
             if self._takers[row] not in (_UNUSED, registry):
                 raise InputError(
@@ -146,8 +203,8 @@ class Labels:
         """Say how it went."""
         if not self._joined.matched:
             raise InputError(
-                f"{self._name}: labels no report ({self._joined}); both need the same report_id, or the same "
-                "registry, patient_id and tumor_id, and `pathcoder inspect` shows those of the reports"
+                f"{self._name}: labels no report ({self._joined}); both need the same report_id, accession or "
+                "medical record number, or the same registry, patient_id and tumor_id, and `pathcoder inspect` shows those of the reports"
             )
         is_clean = self._joined.matched == self._joined.reports and not self._joined.overruled
         log.log(logging.INFO if is_clean else logging.WARNING, "labels: %s", self._joined)
@@ -166,16 +223,18 @@ class Labels:
         self._has_values |= bool(own.problem) or any(values.values())
         written = None if own.problem else json.dumps(values)
         ids = report_id, own.patient_id, own.tumor_id, own.registry
-        label = _Label(number, *ids, written, own.date, own.age, own.sex)
+        known = spelling_key(own.laboratory) or None, row.numbers.record, " ".join(row.numbers.accessions)
+        label = _Label(number, *ids, written, own.date, own.age, own.sex, *known)
         return _key(report_id), _key(own.patient_id), *label
 
-    def _find(self, key: str, value: str | None, report: Report) -> list[_Label]:
+    def _find(self, condition: str, value: str | None, report: Report) -> list[_Label]:
         """The rows with this id whose registry and tumour could be the report's."""
-        if not value:
-            return []
-        found = self._database.execute(f"select * from labels where {key} = ?", (_key(value),))
-        rows, tumor = (_Label(*row[2:]) for row in found), _tumor(report.tumor_id)
-        return [row for row in rows if _agree(row.registry, report.registry) and _agree(_tumor(row.tumor_id), tumor)]
+        found = self._database.execute(f"select * from labels where {condition}", (value,)) if value else ()
+        registry, tumor = spelling_key(report.registry), tumor_key(report.tumor_id)
+        rows = (_Label(*row[2:]) for row in found)
+        return [
+            it for it in rows if _agree(spelling_key(it.registry), registry) and _agree(tumor_key(it.tumor_id), tumor)
+        ]
 
     def _give(self, rows: list[_Label], values: dict[str, Any], report: Report) -> bool:
         """Returns whether it had other codes of its own."""
@@ -191,17 +250,25 @@ class Labels:
                 report.extra[name] = code
             else:
                 setattr(report, name, code)
+        patients = {row.patient_id for row in rows}
+        if report.patient_issuer and len(patients) == 1 and not patients & {None, report.patient_id}:
+            report.patient_id = report.patient_issuer = None  # the registry's number joins its laboratories' reports
         for name in _FILLED:
-            known = {getattr(row, name) for row in rows if name != "sex" or row.sex}
+            known = {getattr(row, name) for row in rows if getattr(row, name) is not None or not _is_blank(row)}
+            known -= {None} if name == "sex" else set()
             if getattr(report, name) is None and len(known) == 1:
                 setattr(report, name, known.pop())
         return overruled
 
 
 def _agreed(rows: list[_Label]) -> dict[str, Any] | None:
-    """What the rows say, unless two disagree. One from a file without a task's column says nothing of that task."""
+    """What the rows say, unless two disagree. One from a file without a task's column says nothing of that task.
+
+    Nor does an empty one, such as REDCap's for another form, unless it is of a tumour of its own.
+    """
     agreed: dict[str, Any] = {}
-    for row in rows:
+    tumors = {tumor_key(row.tumor_id) for row in rows if not _is_blank(row)} | {None}
+    for row in (row for row in rows if not (_is_blank(row) and tumor_key(row.tumor_id) in tumors)):
         if not row.codes or any(agreed.setdefault(key, said) != said for key, said in json.loads(row.codes).items()):
             return None
     return agreed
@@ -216,10 +283,23 @@ def _key(value: str | None) -> str | None:
     return value.lstrip("0") if value else None
 
 
-def _tumor(value: str | None) -> str | None:
-    """Tumours are numbered within a patient, so `01` is `1`."""
-    return value and (value.lstrip("0") or "0")
+def _number(cell: str) -> str:
+    """A registrar may type it in another letter case or spacing, or without its leading zeros."""
+    return "".join(cell.upper().split()).lstrip("0")
+
+
+def _is_blank(row: _Label) -> bool:
+    return row.codes is not None and not any(json.loads(row.codes).values())
+
+
+def _may_be_of(row: _Label, report: Report, record: str | None, knows_number: bool = True) -> bool:
+    """Whether the row could be of the report's patient. `knows_number` is whether its patient_id is the registry's."""
+    if report.patient_issuer and not _agree(row.laboratory, spelling_key(report.laboratory)):
+        return False
+    if row.record and record:
+        return row.record == record
+    return not knows_number or _agree(row.patient_id, report.patient_id)
 
 
 def _agree(one: str | None, other: str | None) -> bool:
-    return one is None or other is None or one == other
+    return not one or not other or one == other

@@ -2,7 +2,7 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,14 +11,15 @@ from pathcoder.ingest import tcga
 from pathcoder.ingest.account import WHOLE_SITE, Account, Note
 from pathcoder.ingest.cells import CellParser, ReadSettings, class_of, take_not_reportable
 from pathcoder.ingest.correction import begins_as_correction
-from pathcoder.ingest.headers import FIELDS, LABORATORY, ChosenHeaders, Wanted
-from pathcoder.ingest.joining import CODES, Joined, LabelRow, Labels
+from pathcoder.ingest.headers import ACCESSION, FIELDS, LABORATORY, RECORD_NUMBER, SUBSITE, ChosenHeaders, Wanted
+from pathcoder.ingest.joining import CODES, Joined, LabelRow, Labels, Numbers
 from pathcoder.ingest.masking import mask_codes
+from pathcoder.ingest.persons import spelling_key
 from pathcoder.ingest.readers.entry import Entry, is_no_name
 from pathcoder.ingest.readers.formats import Inputs, ReportFile
 from pathcoder.ingest.readers.table import Table
 from pathcoder.ingest.rejects import Rejects, located, rejecting
-from pathcoder.ingest.report import ICCC, IDS, Report
+from pathcoder.ingest.report import ICCC, IDS, ISSUER, SYNTHETIC, Report
 from pathcoder.support.errors import InputError, printable
 from pathcoder.support.files import require_apart
 from pathcoder.support.hashing import digest, file_digest
@@ -28,8 +29,8 @@ log = logging.getLogger(__name__)
 
 #: All that a report must have right to be coded.
 _UNCODED = frozenset({"text", "registry", LABORATORY, *IDS})
-_LABELLED = frozenset({*FIELDS, ICCC}) - {"text"}
-_JOINED_BY, _ANY_CODE = ("report_id", "patient_id"), (*CODES, ICCC)
+_LABELLED = frozenset({*FIELDS, ICCC, SUBSITE, SYNTHETIC}) - {"text"}
+_JOINED_BY, _ANY_CODE = ("report_id", "patient_id", ACCESSION, RECORD_NUMBER), (*CODES, ICCC, SUBSITE)
 _ROWS_AN_UPDATE = 128
 
 
@@ -86,6 +87,7 @@ def identity(paths: Sequence[Path], settings: ReadSettings) -> tuple[object, obj
         return digest([[str(file.relative_to(folder)), file_digest(file)] for file in inputs.files])
 
     changed = settings.changed() | ({"labels": list(map(file_digest, labels.files))} if labels.files else {})
+    changed.pop("unused", None)  # a corpus says itself what that cost
     return changed, [contents(path, Inputs([path], without=labels.files)) for path in paths]
 
 
@@ -126,6 +128,7 @@ def found_in(files: Iterable[ReportFile], earlier: int = 0, ends: bool = True) -
         previous, number = file.short_name, before + earlier
         for number, entry in enumerate(file.entries, before + earlier + 1):
             yield Found(file.name, file.short_name, number, entry)
+        yield from (["notice", notice] for notice in file.notices)
         if ends:
             yield ["file", file.name, file.header, file.is_whole, file.is_plain, number - before]
 
@@ -154,12 +157,21 @@ class Reading:
         """Those that were good."""
         return self._account.kept
 
+    @property
+    def passed_over(self) -> Collection[str]:
+        """The unused fields that had cells which could not be read."""
+        return self._account.passed_over.keys() & set(self._settings.unused)
+
     def __iter__(self) -> Iterator[Report]:
+        """A registry is spelt as it was first."""
+        registries: dict[str, str | None] = {}
         with closing(sqlite3.connect("")) as database:
             self._load_labels(database)
             with self.rejects.listing():
                 for found in self._entries(self._inputs, self._wanted()):
                     if (report := self._report(found)) and not self._account.is_doomed:
+                        if not self._uncoded:
+                            report.registry = registries.setdefault(spelling_key(report.registry), report.registry)
                         yield report
                 self._account.end()
         self._finish()
@@ -187,7 +199,7 @@ class Reading:
             self._tell("dropped")
             return None
         if labels:
-            self._tell("joined", *labels.apply(report, is_named=report.report_id != default_id))
+            self._tell("joined", *labels.apply(report, report.report_id != default_id, Numbers.of(found.entry.stated)))
         else:
             self._tell("good", 1)
         if self._settings.mask_codes:
@@ -210,12 +222,13 @@ class Reading:
             for found in self._entries(self._labels, wanted):
                 entry = found.entry
                 entry.cells["text"] = ""
-                if not entry.problem and not any(entry.cells.get(field, "").strip() for field in _JOINED_BY):
+                numbers = Numbers.of(entry.stated)
+                if not (entry.problem or any(numbers) or any(entry.cells.get(it, "").strip() for it in _JOINED_BY)):
                     entry.problem = "has no report_id or patient_id to be joined by; add one"
                 row = self._parse(found, "")
                 classes = {key: class_of(cell) for key, cell in entry.extra.items() if joins_all or wanted.task(key)}
                 if not self.rejects.is_doomed():
-                    yield LabelRow(row, classes, _has_codes([*entry.cells, *entry.extra]))
+                    yield LabelRow(row, classes, _has_codes([*entry.cells, *entry.extra]), numbers)
 
         labels = Labels(name, rows(), database, tasks)
         self.unjoined = list(wanted.unread)
@@ -243,7 +256,7 @@ class Reading:
                 self._show(self._inputs.done())
             if isinstance(found, Found):
                 yield found
-            elif inputs is self._inputs:
+            elif inputs is self._inputs or found[0] != "file":
                 self._tell(*found)
             else:
                 self._tell("labels_file", *found[1:])
@@ -255,16 +268,19 @@ class Reading:
     def _parse(self, found: Found, default_id: str) -> Report:
         """A bad row gives a report with a `problem`, no text, and such ids as can be trusted."""
         entry = found.entry
+        if ignored := self._chosen.ignored:
+            entry.leave_out(ignored | {ISSUER} if LABORATORY in ignored else ignored)
         if self._uncoded:
             entry.stated += [(name, entry.cells[name]) for name in ("age", "date") if name in entry.cells]
             entry.age_problem = None
             entry.cells, entry.extra = {name: cell for name, cell in entry.cells.items() if name in _UNCODED}, {}
         try:
-            if problem := entry.problem or entry.age_problem:
+            if problem := entry.problem or ("age" not in self._settings.unused and entry.age_problem):
                 raise ValueError(problem)
             take_not_reportable(entry.cells, entry.extra)
             report = self._parser.report(entry.cells, entry.extra, default_id)
             self._parser.add_stated(report, entry.stated)
+            self._parser.add_subsite(report, () if self._uncoded else entry.stated)
             report.corrects = entry.corrects or begins_as_correction(report.text)
             if self._settings.tcga:
                 tcga.apply_barcode(report)
@@ -276,6 +292,10 @@ class Reading:
                 shown = report.report_id if is_no_name(report.report_id) else default_id
                 self._tell("bad", found.name, entry.place, shown, str(error))
             return report
+        for field, why in (
+            self._parser.passed_over | ({"age": entry.age_problem} if entry.age_problem else {})
+        ).items():
+            self._tell("unread_cell", field, f"{located(found.name, entry.place)}: {why}")
         doubt, site = self._parser.doubt(entry.cells, entry.extra), WHOLE_SITE.fullmatch(entry.cells.get("site", ""))
         if doubt or site:
             self._tell("doubt", located(found.name, entry.place), doubt, site and site[1])

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from pathcoder.codes.iccc import MALFORMED, recode
 from pathcoder.codes.iccc_rules import UNCLASSIFIED
+from pathcoder.codes.spellings import ONLY_ICD_10, is_only_icd_10, parse_site, parses, shown
 from pathcoder.ingest.cells import ReadSettings
 from pathcoder.ingest.headers import Wanted, field_of
 from pathcoder.ingest.readers.formats import Inputs, ReportFile
@@ -65,6 +66,9 @@ def recode_table(
         tumors = sheet.tumors(Inputs([path]).opened(wanted, encoding or settings.encoding))
         while block := list(islice(tumors, _ROWS_A_BLOCK)):
             recoded = list(zip(*recode(*([one.cells.get(code, "") for one in block] for code in _CODES)), strict=True))
+            for place, site in enumerate(one.cells.get("site", "").strip() for one in block):
+                if parses(parse_site, site) and is_only_icd_10(parse_site(site)):
+                    recoded[place] = MALFORMED, MALFORMED, f"site {shown(site)} {ONLY_ICD_10}"
             rows = [[one.cells.get(key, "") for key in sheet.headers] for one in block]
             print(json.dumps([rows, recoded]), file=spool)
             for tumor, (subgroup, _, problem) in zip(block, recoded, strict=True):

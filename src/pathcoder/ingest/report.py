@@ -11,6 +11,10 @@ ICCC = "iccc"
 ICCC_HEADERS = (ICCC, "ICCC", "Iccc")
 #: The further column that says whether a report holds a reportable cancer.
 REPORTABLE = "reportable"
+#: `synth` writes this column, and every score from a corpus that has it is labelled.
+SYNTHETIC = "synthetic"
+#: The further column in which a corpus keeps `Report.patient_issuer`.
+ISSUER = "patient_issuer"
 
 
 @dataclass(slots=True)
@@ -39,8 +43,10 @@ class Report:
     corrects: bool = False
     #: A corpus keeps it as a further column.
     laboratory: str | None = None
+    #: Who gave out `patient_id`, if the registry did not. Two issuers' equal numbers are two people.
+    patient_issuer: str | None = None
 
     def as_dict(self, text: bool = False) -> dict[str, Any]:
-        """The standard fields, the last three where they are stated, and the text only on request."""
-        stated = (name for name in ("sex", "corrects", "laboratory") if getattr(self, name))
+        """The standard fields, the last four where they are stated, and the text only on request."""
+        stated = (name for name in ("sex", "corrects", "laboratory", ISSUER) if getattr(self, name))
         return {name: getattr(self, name) for name in (*IDS, *FACTS, *stated, *(["text"] if text else []))}

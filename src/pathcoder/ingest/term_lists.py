@@ -1,13 +1,15 @@
 """Reads term lists: tables with a column of codes and a column of their names, and perhaps others."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from pathcoder.codes.spellings import parse_histology, parse_site, parses
 from pathcoder.ingest.decoding import Text
+from pathcoder.ingest.headers import header_key
 from pathcoder.ingest.readers.delimited import DELIMITERS, delimited_rows
 from pathcoder.support.errors import InputError
 from pathcoder.support.files import require_file
@@ -19,6 +21,12 @@ _Row: TypeAlias = tuple[int, list[str]]
 
 _LIKE_A_CODE = re.compile(r"\W*[CM]?\W*\d", re.I)
 _WORD = re.compile(r"[^\W\d_]{2}")
+#: By `header_key`, the best first. A list with none of them is read by its contents.
+_CODE_HEADERS = ("code", "icdo3code", "icdocode", "icdo32", "icdo3", "icdo", "histology", "morphology", "topography")
+_TERM_HEADERS = ("term", "preferredterm", "terms", "name", "preferredname", "label", "title", "synonym", "description")
+#: A group of histologies, such as `801` or `801-804`, and a range of codes.
+_GROUP = re.compile(r"[89]\d\d")
+_RANGE = re.compile(r"[CM]?[\d./]{2,6}\s*[-\u2013]\s*[CM]?[\d./]{2,6}", re.I)
 _EXAMPLE = "write a code and a term on each line, as in 8140,Adenocarcinoma"
 
 
@@ -49,19 +57,23 @@ def _read(path: Path) -> Iterator[tuple[Kind, Term]]:
     codes = max(
         columns, key=lambda column: sum(1 if len(cell) > 3 or cell[0] in "Cc" else 0.5 for cell in found[column])
     )
+    above = list(takewhile(lambda cells: not _LIKE_A_CODE.match(_cell(cells, codes)), (cells for _, cells in rows)))
+    codes = _headed(above, _CODE_HEADERS, [column for column in columns if found[column]], codes)
     coded = [cells for _, cells in rows if _is_code(_cell(cells, codes))]
     # A behavior or a "preferred" flag has few distinct values, so the names are the column with most distinct text.
     texts = [{_cell(cells, column) for cells in coded if column != codes} for column in columns]
     sizes = [sum(len(text) for text in distinct if _WORD.search(text)) for distinct in texts]
-    names = sizes.index(max(sizes))
+    names = _headed(above, _TERM_HEADERS, [column for column in columns if sizes[column]], sizes.index(max(sizes)))
     if not sizes[names] or 2 * len(texts[names]) < len(set(found[codes])):
         raise InputError(f"{path}, line {rows[0][0]}: has no ICD-O-3 codes with terms beside them; {_EXAMPLE}")
 
     first = next(i for i, (_, cells) in enumerate(rows) if _LIKE_A_CODE.match(_cell(cells, codes)) and any(cells[1:]))
     headings = [cells for _, cells in rows[:first]]
     width = len(headings[-1]) if headings and any(headings[-1][1:]) else min(map(len, coded))
+    has_histologies = any(_parse(cell)[0] == "histology" for cell in found[codes])
     for line, cells in rows[first:]:
-        if cells in headings:
+        cell = _cell(cells, codes)
+        if cells in headings or _RANGE.fullmatch(cell) or (has_histologies and _GROUP.fullmatch(cell)):
             continue
         if any(cells[width:]):
             raise InputError(f"{path}, line {line}: has {len(cells)} cells, others {width}; put the term in quotes")
@@ -73,6 +85,12 @@ def _read(path: Path) -> Iterator[tuple[Kind, Term]]:
             raise InputError(f"{path}, line {line}: the code {error}") from None
         if code:
             yield kind, (code, " ".join(cells[names].split()))
+
+
+def _headed(above: list[list[str]], headers: Sequence[str], columns: list[int], otherwise: int) -> int:
+    """The one of `columns` that has the best of `headers` in some line `above` the codes."""
+    keys = {header_key(_cell(cells, column)): column for cells in above for column in columns}
+    return next((keys[header] for header in headers if header in keys), otherwise)
 
 
 def _table(path: Path) -> list[_Row]:

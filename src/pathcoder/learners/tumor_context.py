@@ -11,6 +11,7 @@ import numpy as np
 from pathcoder.corpus.labels import Task
 from pathcoder.corpus.splits import SPLITS, Fold
 from pathcoder.corpus.store import Corpus
+from pathcoder.ingest.persons import tumor_key
 from pathcoder.learners.context import FitContext
 from pathcoder.learners.graph import ModelGraph
 from pathcoder.learners.learner import Cost, Feature, Learner, MemberSpec, Size
@@ -31,8 +32,8 @@ _FITTED, _BLOCK = 8192, 2048
 
 def tumors_of(corpus: Corpus, fold: Fold) -> Ints:
     """A number for each report. A patient's with no `tumor_id` are one tumour. None spans two parts of the fold."""
-    numbers: dict[str, int] = {}
-    ids = np.array([numbers.setdefault(name, len(numbers)) for name in corpus.ids("tumor_id")])
+    numbers: dict[str | None, int] = {}
+    ids = np.array([numbers.setdefault(tumor_key(name), len(numbers)) for name in corpus.ids("tumor_id")])
     patients = np.unique(corpus.patient_keys, return_inverse=True)[1]
     tumors = np.unique(patients * len(numbers) + ids, return_inverse=True)[1]
     return np.asarray(tumors * len(SPLITS) + fold.parts)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pathcoder.cluster.lease import Lease
 from pathcoder.corpus.prepare import prepare_corpus
-from pathcoder.corpus.store import CORPUS, Corpus
+from pathcoder.corpus.store import CORPUS, UNREADABLE, Corpus
 from pathcoder.corpus.writer import write_corpus
 from pathcoder.deploy.saved import SavedModel
 from pathcoder.ingest.cells import ReadSettings
@@ -106,9 +106,14 @@ def obtain_corpus(job: Job, path: Path, prepare: Prepare = prepare_corpus) -> Co
     """Open the corpus at `path`, preparing it first if need be."""
     if job.synthetic and not path.exists():
         write_corpus(synthetic_reports(job.synthetic), path)
-    elif job.reports and not path.exists():
+    elif job.reports and (not path.exists() or _lacks_cells(Corpus(path), job.reading)):
         prepare(job.reports, path, job.reading)
     return Corpus(path)
+
+
+def _lacks_cells(corpus: Corpus, reading: ReadSettings) -> bool:
+    """Whether an earlier job passed over bad cells of a field that this one uses."""
+    return any(why == UNREADABLE and field not in reading.unused for field, why in corpus.left_out.items())
 
 
 def checked_plan(job: Job, job_name: str, corpus: Corpus) -> Plan:

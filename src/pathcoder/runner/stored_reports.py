@@ -14,6 +14,7 @@ from pathcoder.deploy.decision import edits_for
 from pathcoder.ingest.cells import parse_sex
 from pathcoder.ingest.correction import begins_as_correction
 from pathcoder.ingest.headers import laboratory_headers, sex_headers
+from pathcoder.ingest.report import ISSUER
 from pathcoder.learners.predictor import Reports, probabilities
 from pathcoder.methods.combine import Combine
 from pathcoder.runner.memberfile import predictions
@@ -60,6 +61,7 @@ class StoredReports:
         truths = {task: labels(task).at(rows) for task in self._design.job.tasks}
         ids = [[self._ids(name)[row] or None for row in rows] for name in ("patient_id", "tumor_id")]
         registries, ages, said = (own.at(rows) for own in (*map(self._column, ("registry", "age")), labels(SCREEN)))
+        issuers = self._column(ISSUER).at(rows)
         sexes = [self._column(name).at(rows) for name in sex_headers(corpus.column_names)]
         laboratories = [self._column(name).at(rows) for name in laboratory_headers(corpus.column_names)]
         for i, (row, tokens) in enumerate(zip(rows.tolist(), Reports(corpus, rows).tokens(), strict=True)):
@@ -75,6 +77,7 @@ class StoredReports:
                 len(tokens),
                 float(unknown[i]),
                 screen=screens[i],
+                patient_issuer=issuers[i],
                 age=int(age) if (age := ages[i]) else None,
                 sex=next(filter(None, (parse_sex(own[i] or "") for own in sexes)), None),
                 corrects=begins_as_correction(" ".join(corpus.words[it] for it in tokens[:_FIRST_WORDS])),

@@ -184,7 +184,9 @@ class Job(LearnerTables):
     @property
     def reading(self) -> ReadSettings:
         """`read`, with the further columns that are tasks, and the one that a screen learns from."""
-        return with_tasks(self.read, [*self.tasks, *[REPORTABLE] * self.screens])
+        held_out = "date" if self.split.hold_out == "year" else self.split.hold_out
+        also = held_out, *["age"] * self.for_children
+        return with_tasks(self.read, [*self.tasks, *[REPORTABLE] * self.screens], also)
 
     @property
     def screens(self) -> bool:

@@ -9,8 +9,7 @@ import numpy as np
 from pathcoder.codes.iccc import SUBGROUPS, subgroup_positions
 from pathcoder.codes.iccc_rules import RULES, UNCLASSIFIED
 from pathcoder.corpus.cohort import ChildhoodSettings
-from pathcoder.corpus.writer import SYNTHETIC
-from pathcoder.ingest.report import Report
+from pathcoder.ingest.report import SYNTHETIC, Report
 from pathcoder.synth.prose import BEHAVIOR_WORDS, Prose, word
 
 #: Children's reports in Yoon et al. (2022), for each of `SUBGROUPS`; a line is a main group.

@@ -14,8 +14,8 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationInfo, field_validator, model_validator
 
-from pathcoder.corpus.writer import SYNTHETIC
-from pathcoder.ingest.report import FACTS, IDS, REPORTABLE, Report
+from pathcoder.codes.spellings import is_only_icd_10
+from pathcoder.ingest.report import FACTS, IDS, REPORTABLE, SYNTHETIC, Report
 from pathcoder.support.arrays import Ints
 from pathcoder.support.files import atomic_text
 from pathcoder.support.progress import progress
@@ -108,7 +108,7 @@ class _Generator:
         sites = random.permutation(81)[: -(-settings.subsites // 10) * 3]
         subsites = [f"C{code:03}" for code in random.permutation((sites[:, None] * 10 + np.arange(10)).ravel())]
         self._histology = _Classes(histologies, "x", registries, random)
-        self._subsite = _Classes(subsites[: settings.subsites], "c", registries, random)
+        self._subsite = _Classes(_without_icd_10(subsites[: settings.subsites]), "c", registries, random)
         self._usual_site = [self._subsite.draw(0) for _ in histologies]
         self._usual_age = random.uniform(15, 75, len(histologies))
         self._sizes = cumulative(random.uniform(1, 4, registries))
@@ -150,6 +150,12 @@ class _Generator:
                 laterality=laterality,
                 extra={"laboratory": f"L{registry + 1}{'abc'[int(patient) % 3]}", SYNTHETIC: "true"},
             )
+
+
+def _without_icd_10(subsites: list[str]) -> list[str]:
+    """Readers refuse those codes, so others take their places while any are left."""
+    spare = (code for n in range(810) if (code := f"C{n:03}") not in subsites and not is_only_icd_10(code))
+    return [next(spare, code) if is_only_icd_10(code) else code for code in subsites]
 
 
 def _with_no_cancer(reports: Iterator[Report], prose: Prose, settings: SynthSettings) -> Iterator[Report]:

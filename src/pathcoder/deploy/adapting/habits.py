@@ -19,6 +19,7 @@ from pydantic import BaseModel
 from pathcoder.codes.knowledge import code_name
 from pathcoder.corpus.labels import Task
 from pathcoder.deploy.coded import MOST_CODES, Answer, CodedReport
+from pathcoder.ingest.persons import spelling_key
 from pathcoder.support.errors import printable
 
 #: The label of a report with no cancer, or with a class that the model cannot give. It takes its share of the
@@ -36,7 +37,7 @@ _FEWEST = 2
 
 def name_key(name: str | None) -> str:
     """Equal for the ways in which a typist or a spreadsheet spells a name or an id."""
-    return re.sub(r"[\W_]+|(?<!\d)0+(?=\d)", "", (name or "").casefold())
+    return re.sub(r"[\W_]+|(?<!\d)0+(?=\d)", "", spelling_key(name))
 
 
 _key = lru_cache(1 << 12)(name_key)

@@ -1,6 +1,5 @@
 """A feed as sums for each laboratory and month, so that memory does not grow with the reports."""
 
-import unicodedata
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,6 +11,7 @@ import numpy as np
 from pathcoder.deploy.coded import CodedReport, why_uncoded
 from pathcoder.deploy.drift import Reference, Watch
 from pathcoder.deploy.monitor.measures import Measure
+from pathcoder.ingest.persons import spelling_key
 from pathcoder.support.errors import InputError, printable
 from pathcoder.support.hashing import derive_seed
 
@@ -45,7 +45,7 @@ class Counts:
         self.reports += 1
         self.labelled += bool(coded.truth)
         if coded.patient_id:
-            sign, counter = divmod(derive_seed([coded.registry, coded.patient_id]) % (2 * _SKETCH), _SKETCH)
+            sign, counter = divmod(derive_seed(coded.person) % (2 * _SKETCH), _SKETCH)
             self.sketch[counter] += 2 * sign - 1
         else:
             self.unlinked += 1
@@ -113,7 +113,7 @@ def count_feed(reports: Iterable[CodedReport], measures: Sequence[Measure], refe
     keys: set[str] = set()
     for coded in reports:
         name = " ".join((coded.laboratory or "").split())
-        key, date = unicodedata.normalize("NFKC", name).casefold(), coded.date or ""
+        key, date = spelling_key(name), coded.date or ""
         if key and (coded.tokens or coded.reason == why_uncoded(0, 0)):
             spellings[key][name] += 1
             if len(spellings) > _MOST_LABORATORIES:

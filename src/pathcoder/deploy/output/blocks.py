@@ -20,7 +20,7 @@ def block_of(path: Path, columns: Columns, cases: Sequence[CodedReport], rows: S
     """As much of the writing as any rank can do, in a form that JSON can hold."""
     if not (text_rows := _TEXT_ROWS.get(writer_for(path))):
         return [
-            ((case.report_id, case.registry, case.patient_id, case.tumor_id), row)
+            ((case.report_id, case.registry, case.patient_id, case.tumor_id), case.patient_issuer, row)
             for case, row in zip(cases, rows, strict=True)
         ]
     write = text_rows(text := io.StringIO(), columns)
@@ -40,8 +40,8 @@ def writing_blocks(path: Path, columns: Columns) -> Iterator[Callable[[Any], obj
         return
 
     def write_block(block: Any) -> None:
-        for (report_id, registry, patient_id, tumor_id), row in block:
-            write(CodedReport(report_id, registry, patient_id, tumor_id, {}, "", {}, 0, 0), row)
+        for (report_id, registry, patient_id, tumor_id), issuer, row in block:
+            write(CodedReport(report_id, registry, patient_id, tumor_id, {}, "", {}, 0, 0, patient_issuer=issuer), row)
 
     with writing(path, columns) as write:
         yield write_block

@@ -17,6 +17,7 @@ from pathcoder.deploy.coded import CodedReport
 from pathcoder.deploy.output.naaccr_dictionary import DECLARATION, SPECIFICATION, Dictionary, item_element
 from pathcoder.deploy.output.rows import Cell, Columns, WriteRow, as_text
 from pathcoder.deploy.screen import NOT_REPORTABLE
+from pathcoder.ingest.persons import spelling_key
 from pathcoder.ingest.report import IDS
 from pathcoder.support.files import atomic_text
 
@@ -69,7 +70,7 @@ class _Patients:
         ids = {*IDS, "registry"} if "tumor_id" in columns else set(IDS)  # by report, `registry` could only be a task
         self.dictionary = Dictionary({name: kind for name, kind in columns.items() if name not in ids})
         #: The first two that were met.
-        self.registries: set[str | None] = set()
+        self.registries: dict[str, str | None] = {}
         self._header, self._spool, self._rows = list(columns), spool, 0
         spool.execute("create table patients (first integer primary key, ids text, key text unique)")
         spool.execute("create table rows (first, is_tumor, place, text, primary key (first, is_tumor, place))")
@@ -77,14 +78,14 @@ class _Patients:
     def add(self, coded: CodedReport, row: Sequence[Cell]) -> None:
         self._rows += 1
         if len(self.registries) < 2 and (coded.registry or coded.patient_id):  # an unreadable row may have neither
-            self.registries.add(coded.registry)
+            self.registries.setdefault(spelling_key(coded.registry), coded.registry)
         cells = dict(zip(self._header, map(as_text, row), strict=True))
         if is_tumor := cells.get("decision") != NOT_REPORTABLE:
             text = _lines(3, self._tumor_items(coded, cells))
         else:
             text = json.dumps({name: value for name in ("report_id", "tumor_id") if (value := getattr(coded, name))})
-        ids = json.dumps([coded.registry, coded.patient_id])
-        key = ids if coded.patient_id else str(self._rows)
+        ids = json.dumps([coded.registry, coded.patient_id, coded.patient_issuer])
+        key = json.dumps(coded.person or self._rows)
         self._spool.execute("insert or ignore into patients values (?, ?, ?)", (self._rows, ids, key))
         self._spool.execute(
             "insert into rows select first, ?, ?, ? from patients where key = ?", (is_tumor, self._rows, text, key)
@@ -113,15 +114,15 @@ class _Patients:
         )
         # Among several registries a number names no one patient, and a loader would merge those that share it.
         is_one = len(self.registries) == 1
-        registry_item = _standard("registryId", *self.registries) if is_one else None
+        registry_item = _standard("registryId", *self.registries.values()) if is_one else None
         yield _lines(1, [registry_item])
         query = (
             "select first, ids, is_tumor, text from rows cross join patients using (first) "
             "order by first, is_tumor, place"
         )
         for (_, ids), rows in groupby(self._spool.execute(query), itemgetter(0, 1)):
-            registry, patient = json.loads(ids)
-            number = _standard("patientIdNumber", patient) if is_one else None
+            registry, patient, issuer = json.loads(ids)
+            number = _standard("patientIdNumber", patient) if is_one and not issuer else None
             record = _standard("medicalRecordNumber", patient) if is_one and not number else None
             own_registry = None if registry_item else self._own_id("registry", registry)
             yield "  <Patient>\n" + _lines(2, [own_registry, number or self._own_id("patient_id", patient)])

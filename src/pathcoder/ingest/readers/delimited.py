@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, tee
@@ -91,7 +92,33 @@ def delimited_rows(
             cells, problem = [], _explain(error)
             if above + reader.line_num > first or "end of data" in str(error):
                 raise InputError(f"{text.name}, line {first}: {problem}") from None
+        if above + reader.line_num > first and _holds_rows(cells, delimiter):
+            raise InputError(
+                f"{text.name}, line {first}: a quote opens here and closes on line {above + reader.line_num}, and what "
+                'lies between is like other rows; put each such text in quotes, with its own " written as ""'
+            )
         yield Row(first, cells, text.problem(above + reader.line_num) or problem)
+
+
+def _holds_rows(cells: list[str], delimiter: str) -> bool:
+    """Whether two stray quotes have made one cell of several rows: its lines have the cells that those would have,
+    and the cells beside the text are shaped as this row's are."""
+    for column, cell in enumerate(cells):
+        if delimiter in cell and ("\n" in cell or "\r" in cell):
+            lines = re.split("[\r\n]+", cell)
+            first, last = lines[0].split(delimiter), lines[-1].split(delimiter)
+            if len(first) == len(cells) - column and len(last) == column + 1:
+                pairs = list(zip(last[:-1] + first[1:], cells[:column] + cells[column + 1 :], strict=True))
+                known = [_shape(found) == _shape(own) for found, own in pairs if re.search(r"\d", own) and found]
+                is_prose = delimiter in ",;" and any(piece.startswith(" ") for piece in last[1:] + first[1:])
+                if known and all(known) and not is_prose:
+                    return True
+    return False
+
+
+def _shape(cell: str) -> str:
+    """Numbers of up to two digits are alike, and so are longer ones."""
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", lambda number: "00"[: 1 + (len(number[0]) > 2)], cell))
 
 
 def looks_like_table(top: Sequence[str], wanted: Wanted, fewest_columns: int) -> bool:

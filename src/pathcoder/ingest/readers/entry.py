@@ -1,6 +1,7 @@
 """What a format's reader finds, before any cell is understood."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 
@@ -18,11 +19,17 @@ class Entry:
     problem: str | None = None
     #: The same of a birth date, which spoils only the age.
     age_problem: str | None = None
-    #: The cells that give an `age`, a `sex`, a `date` or a `laboratory`, the best first. They are read even where their
-    #: columns are not wanted, and cost no row if they cannot be.
+    #: The cells that give an `age`, a `sex`, a `date`, a `laboratory` or what `stated_by` names, the best first.
+    #: They are read even where their columns are not wanted, and cost no row if they cannot be.
     stated: list[tuple[str, str]] = field(default_factory=list, repr=False)
     #: Whether its format marks it as a correction.
     corrects: bool = False
+
+    def leave_out(self, fields: Collection[str]) -> None:
+        self.cells = {name: cell for name, cell in self.cells.items() if name not in fields}
+        self.extra = {name: cell for name, cell in self.extra.items() if name not in fields}
+        self.stated = [(name, cell) for name, cell in self.stated if name not in fields]
+        self.age_problem = None if "age" in fields else self.age_problem
 
 
 def is_no_name(cell: str) -> bool:

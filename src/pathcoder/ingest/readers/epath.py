@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pathcoder.codes.spellings import means_unknown
+from pathcoder.codes.missing import means_unknown
 from pathcoder.ingest.dates import parse_date
 
 #: A day, then perhaps a time and a zone. NAACCR pads an unknown part with blanks or 9s, and HL7 senders with zeros.
@@ -34,6 +34,8 @@ SECTIONS = (
     Section("textPathMicroscopicDesc", ("22635-7", "MP")),
     Section("textPathGrossPathology", ("22634-0", "GP")),
 )
+#: Those that say what was sent and why, or add a note.
+BESIDE_THE_FINDINGS = tuple(section for section in SECTIONS if {"CM", "NS", "CH"} & set(section.codes))
 
 
 def report_text(sections: Mapping[Section, Sequence[str]]) -> str:

@@ -1,5 +1,6 @@
 """Telling formats apart by their content, and giving each file to its reader."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, NamedTuple
@@ -11,6 +12,7 @@ from pathcoder.ingest.readers.delimited import delimited_span, delimited_table, 
 from pathcoder.ingest.readers.entry import Entry
 from pathcoder.ingest.readers.excel import workbook_tables
 from pathcoder.ingest.readers.hl7 import hl7_entries, looks_like_hl7
+from pathcoder.ingest.readers.hl7_charsets import DeclaredCharset
 from pathcoder.ingest.readers.json_lines import json_entries, looks_like_json
 from pathcoder.ingest.readers.limits import LONGEST_REPORT, TOO_LONG
 from pathcoder.ingest.readers.naaccr import looks_like_xml, naaccr_entries
@@ -19,29 +21,16 @@ from pathcoder.ingest.readers.spans import Span
 from pathcoder.ingest.readers.table import HEADER_WITHIN, Table
 from pathcoder.ingest.readers.tokenized import TokenizedSource, tokenized_corpus
 from pathcoder.ingest.readers.unpacking import Allowance, Source, is_packed, unpacked
+from pathcoder.ingest.readers.unread import refuse_unread
 from pathcoder.support.errors import InputError, printable
 from pathcoder.support.files import require_file
 
 _START = 1 << 16
 _PARQUET, _XLSX, _XLS = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_REPACK = "unpack it, or pack it as .gz or .zip"
-#: Where a format's mark is, the mark, and what to say.
-_REFUSED = (
-    (0, b"\x89HDF", "HDF5; a prepared corpus goes in a job's `corpus`, and needs no reading"),
-    (0, b"%PDF-", "a PDF; extract its text first"),
-    (0, b"{\\rtf", "RTF; save it as plain text"),
-    (0, b"\x89PNG", "a picture; transcribe it first"),
-    (0, b"\xff\xd8\xff", "a picture; transcribe it first"),
-    (0, b"\xfd7zXZ", f"compressed with xz; {_REPACK}"),
-    (0, b"\x28\xb5\x2f\xfd", f"compressed with Zstandard; {_REPACK}"),
-    (0, b"7z\xbc\xaf", f"a 7-Zip archive; {_REPACK}"),
-    (4, b"1AY&SY", f"compressed with bzip2; {_REPACK}"),
-    (257, b"ustar\0", "a tar archive; unpack it, and give the folder"),
-    (257, b"ustar  \0", "a tar archive; unpack it, and give the folder"),
-)
 _JSON = frozenset({".json", ".jsonl", ".ndjson"})
 #: A file with such an ending is never taken for one report, so that a header which we do not know is an error.
 _OF_MANY = _JSON | {".csv", ".tsv", ".psv", ".tab", ".xml", ".hl7", ".zip", ".xls", ".xlsx", ".parquet"}
+_DOCUMENT = re.compile(r"\s*(?:\{\\rtf|(?:<[?!][^>]*>\s*)*<html)", re.I)
 
 
 class ReportFile(NamedTuple):
@@ -58,6 +47,8 @@ class ReportFile(NamedTuple):
     is_plain: bool = False
     #: Where its header is, if it is a table.
     header: str = ""
+    #: What to tell the user, once its entries have been read.
+    notices: Sequence[str] = ()
 
 
 class Imported(NamedTuple):
@@ -137,7 +128,7 @@ def divisible_by(file: File, wanted: Wanted, encoding: str | None) -> Literal["l
     """What the spans of a file would count, if it can be read in spans."""
     with file.path.open("rb") as stream:
         source = _source(file, stream)
-        _refuse_others(source.name, start := source.start(_START))
+        refuse_unread(source.name, start := source.start(_START))
         if start.startswith(_PARQUET):
             return "row groups"
         if is_packed(start) or start.startswith(_XLS) or looks_like_xml(start):
@@ -151,19 +142,13 @@ def _source(file: File, stream: BinaryIO) -> Source:
     return Source(name, file.short_name, file.report_name, stream, Allowance(stream), file.is_member)
 
 
-def _refuse_others(name: str, start: bytes) -> None:
-    for offset, mark, what in _REFUSED:
-        if start.startswith(mark, offset):
-            raise InputError(f"{name}: is {what}")
-
-
 def _report_files(source: Source, wanted: Wanted, encoding: str | None, span: Span | None) -> Iterator[ReportFile]:
     name, start = source.name, source.start(_START)
-    _refuse_others(name, start)
+    refuse_unread(name, start)
 
-    def whole(entries: Iterable[Entry]) -> ReportFile:
-        header = entries.place if isinstance(entries, Table) else ""
-        return ReportFile(name, source.short_name, entries, not source.is_member, header=header)
+    def whole(entries: Iterable[Entry], notices: Sequence[str] = ()) -> ReportFile:
+        header, notices = (entries.place, entries.notices) if isinstance(entries, Table) else ("", notices)
+        return ReportFile(name, source.short_name, entries, not source.is_member, header=header, notices=notices)
 
     if start.startswith((_XLSX, _XLS)):
         with source.on_disk() as stream:
@@ -172,15 +157,16 @@ def _report_files(source: Source, wanted: Wanted, encoding: str | None, span: Sp
     elif start.startswith(_PARQUET):
         with source.on_disk() as stream:
             yield whole(parquet_table(name, stream, source.allowance, wanted, span))
-    elif looks_like_xml(start):
+    elif looks_like_xml(start) and not _DOCUMENT.match(start.decode("utf-8-sig", "replace")):
         yield whole(naaccr_entries(name, source.stream, encoding, wanted))
     else:
         text = Text(name, source.stream, encoding)
         kind = _text_format(source, text.start[:_START], wanted)
         if kind == "hl7":
-            yield whole(_hl7(text))
+            yield whole(_hl7(text, is_named=bool(encoding)))
         elif kind == "json":
-            yield whole(json_entries(span.text(name, source.stream) if span else text, wanted, span))
+            notices: list[str] = []
+            yield whole(json_entries(span.text(name, source.stream) if span else text, wanted, notices, span), notices)
         elif kind == "report":
             yield ReportFile(name, source.short_name, [_one_report(source, text)], False, is_plain=True)
         else:
@@ -192,6 +178,8 @@ def _text_format(source: Source, top: str, wanted: Wanted) -> Literal["hl7", "js
         return "hl7"
     if looks_like_json(top) or (source.suffix in _JSON and not _is_table(source, top, wanted)):
         return "json"
+    if wanted.needs_text and _DOCUMENT.match(top) and source.suffix not in _OF_MANY:
+        return "report"
     is_one = wanted.needs_text and _may_be_one_report(source) and not _is_table(source, top, wanted)
     return "report" if is_one else "table"
 
@@ -219,13 +207,16 @@ def _one_report(source: Source, text: Text) -> Entry:
     return Entry("", cells, {}, text.problem(len(lines)) or problem)
 
 
-def _hl7(text: Text) -> Iterator[Entry]:
-    """Bad bytes spoil the orders of their message. The reader knows of its end by the first line of the next."""
+def _hl7(text: Text, is_named: bool) -> Iterator[Entry]:
+    """Bad bytes spoil the orders of their message. The reader knows of its end by the first line of the next.
+
+    Unless the user has named an encoding, each message's own counts.
+    """
     last = 0
 
     def counted() -> Iterator[str]:
         nonlocal last
-        for number, line in enumerate(text.lines(), 1):
+        for number, line in enumerate(text.lines(None if is_named else DeclaredCharset().of_line), 1):
             last = number - looks_like_hl7(line)
             yield line
 

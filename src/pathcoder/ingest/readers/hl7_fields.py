@@ -15,9 +15,10 @@ _LAID_OUT = {".br": "\n", ".sp": "\n", ".ce": "\n", ".sk": " "}
 
 
 class Delimiters:
-    """What MSH-1 and MSH-2 declare, as in `|^~\\&`."""
+    """What MSH-1 and MSH-2 declare, as in `|^~\\&`, and the character set of MSH-18."""
 
-    def __init__(self, declared: str) -> None:
+    def __init__(self, declared: str, charset: str | None = None) -> None:
+        self._charset = charset
         self.field, self.component, self.repeat, self._escape = list(declared.ljust(4, _ABSENT)[:4])
         self._named = {"P": "#"} | dict(zip("FSRETP", declared, strict=False))
         mark = re.escape(self._escape)
@@ -36,7 +37,7 @@ class Delimiters:
             return _LAID_OUT.get(escape[2][:3], "")
         # Neighbouring escapes are decoded together, since some senders write one for each byte of a character.
         data = bytes.fromhex(escape[0].replace(self._escape, "").replace("X", ""))
-        return data.decode(encoding_of(data, threshold=math.inf), "replace")  # it may be all symbols
+        return data.decode(self._charset or encoding_of(data, threshold=math.inf), "replace")  # it may be all symbols
 
 
 class Segment:
@@ -48,6 +49,10 @@ class Segment:
         self.fields = written.split(delimiters.field)
         if self.name == "MSH":
             self.fields.insert(1, delimiters.field)
+
+    def join(self, first: int, last: int) -> None:
+        """Make one field of these, which a separator in its text had cut apart."""
+        self.fields[first : last + 1] = [self._delimiters.field.join(self.fields[first : last + 1])]
 
     def text(self, field: int) -> str:
         """Free text, with a line for each repeat. Senders forget to escape `H&E` and `10^3`, so those stay whole."""

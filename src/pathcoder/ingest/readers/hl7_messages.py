@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from pathcoder.ingest.readers.hl7_charsets import charset_of
 from pathcoder.ingest.readers.hl7_fields import Delimiters, Segment
 from pathcoder.ingest.readers.limits import LONGEST_REPORT
 
 #: A segment that declares the delimiters.
-HEADER = re.compile(r"(?:MSH|BHS|FHS)(([^\w\s])(?:(?!\2)[^\w\s]){2,5})\2")
+HEADER = re.compile(r"(?:MSH|BHS|FHS)(([^\w\s])(?:(?!\2)[^\w\s]){2,5})(?=\2|\s|<CR>|$)")
 CUT_OFF = "so it was cut off; export it again"
 
 #: MLLP's frame.
@@ -54,14 +55,14 @@ def messages(lines: Iterable[str]) -> Iterator[Message]:
 class _Patterns:
     """How segments are told apart, for one set of delimiters."""
 
-    def __init__(self, declared: str) -> None:
-        self._declared, self.delimiters = declared, Delimiters(declared)
+    def __init__(self, declared: str, charset: str | None = None) -> None:
+        self._declared, self.delimiters = declared, Delimiters(declared, charset)
         bar = re.escape(declared[0])
         self.known = re.compile(rf"(?:{_NAMES}){bar}")
         self.unknown = re.compile(rf"[A-Z][A-Z0-9]{{2}}{bar}")
         self.misnamed_text = re.compile(rf"[^{bar}]{{0,6}}{bar}\d*{bar}(?:TX|FT|ST|CE|CWE){bar}")
         # A segment starts within a line where a line end is spelled `<CR>` or was lost, or where files were joined.
-        header = rf"[\ufeff{_OPENS}]{{0,2}}(?:MSH|BHS|FHS){re.escape(declared)}{bar}"
+        header = rf"[\ufeff{_OPENS}]{{0,2}}(?:MSH|BHS|FHS){re.escape(declared)}(?:{bar}|<CR>|$)"
         observation = rf"OBX{bar}\d+{bar}[A-Z]{{2,3}}{bar}"
         self._seams = re.compile(rf"(?<=<CR>)(?={self.known.pattern})|(?<=[^\ufeff{_OPENS}])(?={header}|{observation})")
 
@@ -107,7 +108,7 @@ class _Reader:
         start = body.lstrip(LEAD)
         if header := HEADER.match(start):
             self._close_message()
-            self._patterns = _patterns(header[1])
+            self._patterns = _patterns(header[1], charset_of(start))
             self._open(start[:3], framed=_OPENS in body)
             if start[:3] != "MSH":
                 return
@@ -154,8 +155,8 @@ class _Reader:
             self._fail(f"ends inside a segment's name, {CUT_OFF}")
         elif self._patterns.unknown.match(body):
             self._begin(body)
-        else:
-            self._extend(body)
+        else:  # past the free text, it may follow a separator that was not escaped
+            self._extend("\n" * (self._field > _FREE_TEXT.get(self._parts[0][:3], self._field)) + body)
 
     def _extend(self, part: str) -> None:
         self._parts.append(part)

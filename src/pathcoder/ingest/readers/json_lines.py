@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathcoder.ingest.decoding import Text
 from pathcoder.ingest.headers import Columns, Wanted
 from pathcoder.ingest.readers.entry import Entry
+from pathcoder.ingest.readers.rows import RowReader
 from pathcoder.ingest.readers.spans import Span
 from pathcoder.ingest.readers.table import cell_text
 from pathcoder.support.errors import InputError
@@ -21,7 +22,7 @@ def looks_like_json(start: str) -> bool:
     return bool(re.match(r'\s*(?:\[\s*)?\{\s*"', start))
 
 
-def json_entries(text: Text, wanted: Wanted, span: Span | None = None) -> Iterator[Entry]:
+def json_entries(text: Text, wanted: Wanted, notices: list[str], span: Span | None = None) -> Iterator[Entry]:
     """A key that is left out is a missing value, as many programs write one. But a report must have its text.
 
     With a `span`, `text` starts there.
@@ -33,6 +34,7 @@ def json_entries(text: Text, wanted: Wanted, span: Span | None = None) -> Iterat
 
     # Objects come as tuples of pairs, so that a key that is there twice is seen.
     decode, first = json.JSONDecoder(object_pairs_hook=tuple).decode, not span or span.first == 1
+    reader = RowReader(text.name, wanted, notices)
     for number, line in span.lines(text) if span else enumerate(text.lines(), 1):
         if line.isspace() or not line:
             continue
@@ -50,16 +52,16 @@ def json_entries(text: Text, wanted: Wanted, span: Span | None = None) -> Iterat
             for field, column in columns.standard.items():
                 if isinstance(pairs[column][1], list | tuple):
                     raise ValueError(f"{field} is a list or an object; give one string or number")
-                entry.cells[field] = cell_text(pairs[column][1])
             # A list or an object is nothing to hold out by.
-            further = ((name, pairs[column][1]) for name, column in columns.further.items())
-            entry.extra = {name: cell_text(value) for name, value in further if not isinstance(value, list | tuple)}
-            stated = ((name, pairs[column][1]) for name, column in columns.stated)
-            entry.stated = [(name, str(value)) for name, value in stated if isinstance(value, str | int | float)]
+            nested = {key.strip() for key, value in pairs if isinstance(value, list | tuple)}
+            cells = ["" if key.strip() in nested else cell_text(value) for key, value in pairs]
+            entry = replace(reader.entry(entry.place, columns, cells), problem=entry.problem)
+            entry.extra = {name: cell for name, cell in entry.extra.items() if name not in nested}
             if wanted.needs_text and "text" not in entry.cells:
                 raise ValueError("has no key 'text'; name its key with --column text=KEY (in a job, read.column.text)")
         except ValueError as error:
             entry.problem = entry.problem or str(error)
         yield entry
+    reader.end()
     if first and not span:
         raise InputError(f"{text.name}: is empty; export the file again")

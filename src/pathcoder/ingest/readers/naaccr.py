@@ -10,7 +10,7 @@ from typing import BinaryIO, NoReturn
 from xml.parsers import expat
 
 from pathcoder.ingest.decoding import OTHER_ENCODING, Text
-from pathcoder.ingest.headers import Wanted, sex_headers
+from pathcoder.ingest.headers import Wanted, sex_headers, stated_by
 from pathcoder.ingest.readers.entry import Entry
 from pathcoder.ingest.readers.epath import SECTIONS, date_cells, report_text
 from pathcoder.ingest.readers.limits import DEEPEST_XML, LONGEST_REPORT
@@ -181,7 +181,7 @@ class _Reader:
                 self._wanted.unread[identifier] = None
         if self._item and self._levels[-1].has_children:
             self._refuse(f"item {self._item} comes after the tumours that it applies to; move it before them")
-        if not self._item and (key := identifier.strip().casefold()) in _SEXES:
+        if not self._item and ((key := identifier.strip().casefold()) in _SEXES or stated_by(key)):
             self._item = key
 
     def _characters(self, text: str) -> None:
@@ -197,8 +197,8 @@ class _Reader:
         self._depth -= 1
         if self._item and self._depth == len(self._levels):
             items, text = self._levels[-1].items, "".join(self._text)
-            if self._item in _SEXES and items.get(self._item, text) != text:
-                items[self._item] = ""  # a doubtful sex is missing, and costs no tumour
+            if (self._item in _SEXES or stated_by(self._item)) and items.get(self._item, text) != text:
+                items[self._item] = ""  # a doubtful sex or number is missing, and costs no tumour
             elif items.setdefault(self._item, text) != text:
                 self._flag(f"has item {self._item} twice, with different values; delete one")
             self._item = None
@@ -227,6 +227,7 @@ class _Reader:
         problem = next((level.problem for level in self._levels if level.problem), None)
         self._ready.append(entry := _entry(f"tumour {self.tumors}, line {self._levels[-1].line}", items, problem))
         entry.stated = [("sex", items[item]) for item in sex_headers(items)]
+        entry.stated += [(name, items[item]) for item in items if (name := stated_by(item))]
         if self._wanted:
             entry.extra = {task: items[item] for item in items if (task := self._wanted.task(item))}
 

@@ -1,5 +1,6 @@
 """What delimited text, spreadsheets and Parquet share: a header, and rows under it."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, time
 from typing import NamedTuple
@@ -7,10 +8,13 @@ from typing import NamedTuple
 from pathcoder.ingest.decoding import is_unicode
 from pathcoder.ingest.headers import Wanted
 from pathcoder.ingest.readers.entry import Entry, is_no_name
+from pathcoder.ingest.readers.rows import RowReader
 from pathcoder.support.errors import InputError
 
 #: The header may follow a title and empty rows.
 HEADER_WITHIN = 30
+#: What a database's client prints under the header and after the last row.
+_FROM_A_CLIENT = re.compile(r"[-+|=]*---[-+|=]*|\(\d+ rows?(?: affected)?\)|\d+ rows? (?:selected\.|in set.*)")
 
 
 class Row(NamedTuple):
@@ -26,6 +30,9 @@ class Table:
 
     def __init__(self, name: str, unit: str, header: Row, rows: Iterable[Row], wanted: Wanted) -> None:
         self.names, self.unit, self._rows = header.cells, unit, rows
+        #: What to tell the user, once it has been read.
+        self.notices: list[str] = []
+        self._reader = RowReader(name, wanted, self.notices)
         #: Where its header is.
         self.place = f"{name}, {unit} {header.number}" if header.number else name
         try:
@@ -49,13 +56,15 @@ class Table:
                 # In a table of one column, a quoted empty cell is a row.
                 if bare == names or not (any(bare) or row.problem or (width == 1 and cells == [""])):
                     continue
+            if _FROM_A_CLIENT.fullmatch(cells[0].strip()) and not "".join(cells[1:]).strip(" -"):
+                continue
             if len(cells) != width and (len(cells) < needed or "".join(cells[width:]).strip()):
                 fix = "the file may be truncated; export it again" if len(cells) < needed else "put text in quotes"
                 row = row._replace(problem=row.problem or f"has {len(cells)} cells, the header {width}; {fix}")
             yield row
 
     def __iter__(self) -> Iterator[Entry]:
-        standard, further = self.columns.standard.items(), self.columns.further.items()
+        standard = self.columns.standard.items()
         for number, cells, problem in self.rows():
             place = f"{self.unit} {number}"
             if problem:
@@ -65,9 +74,8 @@ class Table:
                 safe = {column for column in range(end) if not column or is_no_name(cells[column])}
                 yield Entry(place, {field: cells[column] for field, column in standard if column in safe}, {}, problem)
             else:
-                fields = {field: cells[column] for field, column in standard}
-                stated = [(name, cells[column]) for name, column in self.columns.stated]
-                yield Entry(place, fields, {name: cells[column] for name, column in further}, stated=stated)
+                yield self._reader.entry(place, self.columns, cells)
+        self._reader.end()
 
 
 def likeliest(candidates: Sequence[Row], wanted: Wanted) -> int:

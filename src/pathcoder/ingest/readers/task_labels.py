@@ -4,15 +4,8 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathcoder.codes.spellings import (
-    means_unknown,
-    parse_behavior,
-    parse_histology,
-    parse_laterality,
-    parse_site,
-    parses,
-    shown,
-)
+from pathcoder.codes.missing import means_unknown
+from pathcoder.codes.spellings import parse_behavior, parse_histology, parse_laterality, parse_site, parses, shown
 
 #: Their `site` is `C50` and their `subsite` `C509`. Our `site` holds the more exact of the two.
 SUBSITE = "subsite"

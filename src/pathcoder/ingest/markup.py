@@ -1,0 +1,71 @@
+"""A report's words, from text that came as RTF or HTML, or with its line breaks spelt out."""
+
+import re
+
+RTF = "{\\rtf"
+_BRACE = re.compile(r"\\.|[{}]", re.S)
+_TAGS = (
+    "a|abbr|article|b|big|blockquote|body|br|caption|center|code|col|colgroup|dd|del|div|dl|dt|em|font|footer|h[1-6]|"
+    "head|header|hr|html|i|img|ins|li|link|main|meta|o:p|ol|p|pre|s|script|section|small|span|strike|strong|style|sub|"
+    "sup|table|tbody|td|tfoot|th|thead|title|tr|tt|u|ul"
+)
+_IS_HTML = re.compile(rf"<(?:br ?/?|p|html|/(?:{_TAGS}))>", re.I)
+#: The start of `<5 mm` or `<NAME>`, which are words.
+_NO_TAG = re.compile(rf"<(?!/?(?:{_TAGS})(?:\s+[\w:-]+\s*=[^<>]*|\s*/?)>|!--|!doctype|\?xml)", re.I)
+#: As HL7 and Excel spell them, and as programs do.
+_FORMATS_BREAK = re.compile(r"\\(?:\.br|X0D0A|X0D\\\\X0A|X0[AD])\\|_x000D_(?:_x000A_|\r?\n)?|_x000A_")
+_PROGRAMS_BREAK = re.compile(r"\\{1,2}(?:r\\{1,2}n|[rnt])")
+
+
+def plain_text(text: str) -> str:
+    """Raises `ValueError` with a message that is safe to print."""
+    if "\\" in text or "_x000" in text:
+        text = _FORMATS_BREAK.sub("\n", text)
+        text = _without_rtf(text) if RTF in text else with_line_breaks(text)
+    return _without_html(text) if "<" in text and _IS_HTML.search(text) else text
+
+
+def with_line_breaks(text: str) -> str:
+    """In text that has real line breaks, `\\n` is no break, as in `ER\\negative`."""
+    if ("\\n" not in text and text.count("\\r") < 3) or re.search(r"[\r\n]", text.strip()):
+        return text
+    return _PROGRAMS_BREAK.sub(lambda found: "\t" if found[0][-1] == "t" else "\n", text)
+
+
+def _without_rtf(text: str) -> str:
+    """The library reads one document, and would drop the text around it."""
+    from striprtf.striprtf import rtf_to_text
+
+    pieces, end = [], 0
+    while (start := text.find(RTF, end)) >= 0:
+        pieces.append(text[end:start])
+        end = _end_of_group(text, start)
+        try:
+            words = rtf_to_text(text[start:end])  # type: ignore[no-untyped-call]
+            pieces.append(words.encode("utf-16", "surrogatepass").decode("utf-16").replace("\0", "").strip())
+        except (ValueError, LookupError, TypeError, OverflowError):  # its messages can quote the text
+            raise ValueError("its RTF is damaged; export the text again, or as plain text") from None
+    return "".join([*pieces, text[end:]])
+
+
+def _end_of_group(text: str, start: int) -> int:
+    depth = 0
+    for brace in _BRACE.finditer(text, start):
+        if not (depth := depth + (brace[0] == "{") - (brace[0] == "}")):
+            return brace.end()
+    raise ValueError("its RTF never ends, so it was cut off; export the text again, or as plain text")
+
+
+def _without_html(text: str) -> str:
+    """Where a few tags stand in plain text, its own line breaks count too."""
+    from inscriptis import get_text  # type: ignore[import-untyped]
+
+    if text.rfind("<!--") > text.rfind("-->"):
+        raise ValueError("its HTML has a comment that never ends, so it was cut off; export the text again")
+    page = _NO_TAG.sub("&lt;", text)
+    if not (page.lstrip().startswith("<") and page.rstrip().endswith(">")):
+        page = re.sub(r"(?:<br ?/?>)?(?:\r\n?|\n)(?![^<>]*>)", "<br>", page, flags=re.I)
+    try:
+        return "\n".join(line.strip() for line in get_text(page).strip().split("\n"))
+    except Exception:  # lxml's messages can quote the text
+        raise ValueError("its HTML is damaged; export the text again, or as plain text") from None

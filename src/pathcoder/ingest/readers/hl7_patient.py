@@ -1,0 +1,40 @@
+"""Which of a PID segment's numbers is the patient's, and who gave it out."""
+
+import re
+
+from pathcoder.ingest.persons import SOCIAL_SECURITY, is_placeholder
+from pathcoder.ingest.readers.hl7_fields import Segment
+
+#: Kinds of patient id, the best first: medical record, patient internal, patient external, local registry.
+_KINDS = ("MR", "MRN", "PI", "PT", "LR")
+#: Those of a visit, an account, an accession, a case or an order.
+_OF_A_VISIT = frozenset({"VN", "VISIT", "CSN", "FIN", "AN", "ACCT", "ACSN", "SID", "FILL", "PLAC"})
+_SOCIAL_SECURITY = re.compile(r"\b(?:SS|SSN|(?:US)?SSA|SOC|2\.16\.840\.1\.113883\.4\.1)\b(?!\.)", re.I)
+
+
+def patient_number(patient: Segment | None, visits: set[str], laboratory: str) -> tuple[str, str]:
+    """The best kind in PID-3, or in the older PID-2 and PID-4, and its issuer. A registry's own has none.
+
+    `visits` are the message's visit numbers.
+    """
+    if not patient:
+        return "", ""
+    listed = patient.components(3)
+    ids = [one | {5: one.get(5, "").upper()} for one in (*listed, *patient.components(2), *patient.components(4))]
+    secret = {_digits(one.get(1, "")) for one in ids if _SOCIAL_SECURITY.search(f"{one.get(4, '')} {one[5]}")}
+    secret = (secret | {_digits(patient.value(19))}) - {""}
+    others = [
+        one
+        for one in ids[: len(listed)]
+        if one[5] not in _OF_A_VISIT and one.get(1) not in visits and not SOCIAL_SECURITY.fullmatch(one.get(1, ""))
+    ]
+    for one in [*(one for kind in _KINDS for one in ids if one[5] == kind), *others]:
+        number = one.get(1, "")
+        if not (is_placeholder(number) or re.fullmatch(r"0+|9{5,}", _digits(number)) or _digits(number) in secret):
+            authority = next(filter(None, one.get(4, "").split("&")), "")
+            return number, "" if one[5] == "LR" else authority or laboratory or "(unnamed)"
+    return "", ""
+
+
+def _digits(number: str) -> str:
+    return re.sub(r"[- ]", "", number)
