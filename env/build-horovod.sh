@@ -45,6 +45,12 @@ need mpicxx
 if [[ $stack == v100 ]]; then
   need nvcc
   [[ $(nvcc --version) == *"release 12."* ]] || { echo "build-horovod: nvcc is not CUDA 12's; load that" >&2; exit 3; }
+  need "${CXX:-g++}"
+  gcc=$("${CXX:-g++}" -dumpversion)
+  if [[ $(nvcc --version) == *"release 12."[0-3],* ]] && ((${gcc%%.*} > 12)); then
+    echo "build-horovod: this CUDA needs GCC 12 or older, not $gcc; load one, and name it in CC and CXX" >&2
+    exit 3
+  fi
 fi
 key=$({
   "$python" -c 'import importlib.metadata as m, sysconfig
@@ -70,7 +76,9 @@ if ! compgen -G "$cache/*.whl" >/dev/null; then
   mkdir -p "$cache"
   cores=$(nproc)
   # -gtoggle cancels the -g that Horovod insists on, which would double the time.
-  if ! MAKEFLAGS=-j$((cores < 4 ? cores : 4)) CXXFLAGS="-I$work -gtoggle -w ${CXXFLAGS:-}" \
+  # Its sources lack three headers, which GCC included unasked until version 13.
+  flags="-I$work -gtoggle -w -include string -include stdexcept -include cstdint"
+  if ! MAKEFLAGS=-j$((cores < 4 ? cores : 4)) CXXFLAGS="$flags ${CXXFLAGS:-}" \
     HOROVOD_WITH_TENSORFLOW=1 HOROVOD_WITH_MPI=1 HOROVOD_WITHOUT_GLOO=1 HOROVOD_WITHOUT_PYTORCH=1 \
     HOROVOD_WITHOUT_MXNET=1 pip wheel --verbose --no-build-isolation --no-deps --no-cache-dir \
     --no-binary horovod "horovod==$version" --wheel-dir "$work" 2>"$cache/build.log"; then

@@ -12,6 +12,10 @@ name+=-${LSB_JOBINDEX:-0}
 # shellcheck source=launch/program.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../program.sh"
 read -ra options <<<"${OPTIONS:-}"
+if [[ $1 == mpirun && ${CUDA_VISIBLE_DEVICES:--1} != -1 ]]; then # MPICH's mpirun would copy this host's GPUs to the others
+  export PATHCODER_HOST_GPUS=$HOSTNAME:$CUDA_VISIBLE_DEVICES
+  unset CUDA_VISIBLE_DEVICES
+fi
 
 # LSF's warning reaches the ranks as a file, so no launcher has to pass it on.
 export PATHCODER_STOP_FILE=$name.stop

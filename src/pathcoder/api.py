@@ -55,6 +55,7 @@ from pathcoder.study.plan import Member
 from pathcoder.study.sizing import sized
 from pathcoder.support.errors import InputError, PathcoderError, StoppedError
 from pathcoder.support.files import require_apart
+from pathcoder.support.hdf5 import is_damaged
 from pathcoder.synth.reports import SynthSettings, write_synthetic
 
 if TYPE_CHECKING:
@@ -181,7 +182,8 @@ def plan(
     folder = RunFolder(Path(out))
     path = corpus_path(settings, folder)
     with tempfile.TemporaryDirectory() as scratch:
-        corpus = obtain_corpus(settings, path if settings.corpus or path.exists() else Path(scratch, path.name))
+        is_usable = settings.corpus or (path.exists() and not is_damaged(path))
+        corpus = obtain_corpus(settings, path if is_usable else Path(scratch, path.name))
         settings = sized(settings, len(corpus))
         work = checked_plan(settings, name, corpus)
         missing, pace = folder.untrained(work), assumed_pace(settings, corpus)
@@ -218,13 +220,14 @@ def run(
     time_limit: float | None = None,
     checkpoint_every: float = CHECKPOINT_SECONDS,
     retries: int = RETRIES,
+    gpus: bool = False,
 ) -> Tables | None:
     """Do every missing step of `job`. Under an MPI launcher all ranks call this, and only rank 0 gets the tables.
 
     It raises `StoppedError` after a checkpoint on a signal or ahead of the time limit, which is in seconds.
     """
     local = None if scratch is None else Path(scratch)
-    options = RunOptions(group_size, threads, until, local, time_limit, checkpoint_every, retries)
+    options = RunOptions(group_size, threads, until, local, time_limit, checkpoint_every, retries, gpus)
     finish = partial(report, out, predictions=predictions)
     return run_steps(partial(_job, job, overrides), RunFolder(Path(out)), options, finish)
 

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from pathcoder.cli import adapting, cluster, data, model, monitor, serve, speed, study
-from pathcoder.support.errors import PathcoderError, StoppedError, printable
+from pathcoder.support.errors import PathcoderError, StoppedError, machine_faults, printable
 from pathcoder.support.progress import console
 from pathcoder.support.version import VERSION
 
@@ -58,7 +58,8 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        app(prog_name="pathcoder")
+        with machine_faults():
+            app(prog_name="pathcoder")
     except PathcoderError as error:
         if error.wants_traceback:
             raise

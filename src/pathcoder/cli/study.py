@@ -72,19 +72,20 @@ def run(
     threads: Threads = None,
     predictions: Predictions = False,
     until: Annotated[str, typer.Option(metavar="prepare|train|report", help="The last step to do.")] = "report",
-    scratch: Annotated[Path | None, typer.Option(metavar="DIR", help="Copy the corpus here, once a node.")] = None,
+    scratch: Annotated[Path | None, typer.Option(metavar="DIR", help="A disk of each node, for the corpus.")] = None,
     time_limit: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Stop ahead of this; by default the scheduler's.")
     ] = None,
     checkpoint_every: Annotated[float, typer.Option(metavar="SECONDS", help="Time between checkpoints.")] = 600,
     retries: Annotated[int, typer.Option(help="How often to try a failed network again.")] = 2,
+    gpus: Annotated[bool, typer.Option("--gpus", help="Fail unless every rank trains on a GPU.")] = False,
 ) -> None:
     """Do every missing step through to the report, alone or under an MPI launcher."""
     from pathcoder import api
 
     folder = _folder(job, out)
     options: dict[str, Any] = {"group_size": group_size, "threads": threads, "until": until, "scratch": scratch}
-    options |= {"time_limit": time_limit, "checkpoint_every": checkpoint_every, "retries": retries}
+    options |= {"time_limit": time_limit, "checkpoint_every": checkpoint_every, "retries": retries, "gpus": gpus}
     if tables := api.run(job, folder, overrides=overrides or (), predictions=predictions, **options):
         _print_tables(tables, folder)
 

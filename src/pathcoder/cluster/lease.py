@@ -2,7 +2,8 @@
 
 Parallel file systems may refuse `flock`, or honour it only within a node. So a job keeps touching a file of its own,
 its lease, and holds a lock by a further name for that file. A lease is dead once it has not been touched for
-`LAPSE_SECONDS`, or at once if it is from this node and its `flock` is free.
+`LAPSE_SECONDS`, or at once if it is from this node and its `flock` is free. Some file systems are slow to show a new
+modification time, so a touch also writes the time into the file.
 """
 
 import fcntl
@@ -27,18 +28,11 @@ class Lease:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._token = folder, uuid.uuid4().hex
-        self._ended = threading.Event()
+        self._ended, self._guard = threading.Event(), threading.RLock()
+        self._held: set[str] = set()
 
     def __enter__(self) -> "Lease":
-        self._folder.mkdir(mode=0o700, exist_ok=True)
-        # It gets its name only when it looks alive, or another job could clear it away.
-        unborn = self._folder / f".{self._token}"
-        self._handle = os.open(unborn, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
-        with suppress(OSError):
-            fcntl.flock(self._handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            os.write(self._handle, _node())
-        os.fsync(self._handle)
-        unborn.rename(self._own(_LEASE))
+        self._create()
         self._heart = threading.Thread(target=self._beat, name="lease", daemon=True)
         self._heart.start()
         return self
@@ -56,7 +50,7 @@ class Lease:
         doubtful = {path: _touched(path) for path in self._folder.glob(f"{_LEASE}.*") if not _is_local(path)}
         doubtful.pop(self._own(_LEASE), None)
         for looks in count():
-            now = os.fstat(self._handle).st_mtime
+            now = self._now()
             if not any(_touched(path) == before and _is_alive(path, now) for path, before in doubtful.items()):
                 return
             if looks == 10 * _BEAT_SECONDS:
@@ -75,14 +69,17 @@ class Lease:
 
     def share(self, name: str) -> None:
         """Hold a name that others may hold too."""
-        with suppress(FileExistsError):
+        with self._guard, suppress(FileExistsError):
+            self._held.add(name)
             try:
                 os.link(self._own(_LEASE), self._own(name))
-            except FileNotFoundError:  # others took a long stall for death; at worst some work is done twice
-                self._own(_LEASE).touch(mode=0o600)
+            except FileNotFoundError:
+                self._recover()
 
     def release(self, name: str) -> None:
-        self._own(name).unlink(missing_ok=True)
+        with self._guard:
+            self._held.discard(name)
+            self._own(name).unlink(missing_ok=True)
 
     @contextmanager
     def holding(self, name: str, on_wait: Callable[[], None]) -> Iterator[None]:
@@ -99,7 +96,7 @@ class Lease:
     def others(self, name: str) -> bool:
         """Whether another living job holds `name`. What dead ones left is cleared."""
         alive = False
-        now = os.fstat(self._handle).st_mtime  # the file server's clock, not this node's
+        now = self._now()
         for path in set(self._folder.glob(f"{name}.*")) - {self._own(name)}:
             if _is_alive(path, now):
                 alive = True
@@ -111,10 +108,44 @@ class Lease:
     def _own(self, name: str) -> Path:
         return self._folder / f"{name}.{self._token}"
 
+    def _now(self) -> float:
+        """By the file server's clock, not this node's."""
+        with self._guard:
+            return os.fstat(self._handle).st_mtime
+
+    def _create(self) -> None:
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        # It gets its name only when it looks alive, or another job could clear it away.
+        unborn = self._folder / f".{self._token}"
+        self._handle = os.open(unborn, os.O_RDWR | os.O_CREAT | os.O_TRUNC, 0o600)
+        self._node = b""  # without a `flock`, no process on this node could tell by it
+        with suppress(OSError):
+            fcntl.flock(self._handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._node = _node()
+        with suppress(OSError):  # the disk may be full
+            self._touch()
+        unborn.rename(self._own(_LEASE))
+
+    def _touch(self) -> None:
+        os.utime(self._handle)
+        os.pwrite(self._handle, b"%s\n%017.6f" % (self._node, time.time()), 0)
+        os.fsync(self._handle)
+
+    def _recover(self) -> None:
+        """Others took a long stall for death, and cleared it away. At worst some work is done twice."""
+        old = self._handle
+        self._create()
+        os.close(old)
+        for name in self._held:
+            self._own(name).unlink(missing_ok=True)
+            os.link(self._own(_LEASE), self._own(name))
+
     def _beat(self) -> None:
         while not self._ended.wait(_BEAT_SECONDS):
-            with suppress(OSError):
-                os.utime(self._handle)
+            with suppress(OSError), self._guard:
+                if not all(_touched(self._own(name)) for name in (_LEASE, *self._held)):
+                    self._recover()
+                self._touch()
 
 
 def is_leased(folder: Path) -> bool:
@@ -125,10 +156,14 @@ def is_leased(folder: Path) -> bool:
 def _is_alive(path: Path, now: float) -> bool:
     try:
         with path.open("rb") as stream:
-            if stream.read() == _node():
+            node, _, written = stream.read().partition(b"\n")
+            if node == _node():
                 with suppress(OSError):
                     fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
                     return False
+            with suppress(ValueError):
+                if abs(time.time() - float(written)) < LAPSE_SECONDS:
+                    return True
             return now - os.fstat(stream.fileno()).st_mtime < LAPSE_SECONDS
     except FileNotFoundError:
         return False
@@ -136,14 +171,14 @@ def _is_alive(path: Path, now: float) -> bool:
 
 def _is_local(path: Path) -> bool:
     with suppress(FileNotFoundError):
-        return path.read_bytes() == _node()
+        return path.read_bytes().partition(b"\n")[0] == _node()
     return False
 
 
-def _touched(path: Path) -> int | None:
+def _touched(path: Path) -> tuple[int, bytes] | None:
     """Opening the file makes a network file system look again."""
     with suppress(FileNotFoundError), path.open("rb") as stream:
-        return os.fstat(stream.fileno()).st_mtime_ns
+        return os.fstat(stream.fileno()).st_mtime_ns, stream.read()
     return None
 
 

@@ -18,7 +18,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pathcoder.support.errors import InputError, PathcoderError, StoppedError
+from pathcoder.cluster.gpus import restore_first_hosts_gpus
+from pathcoder.support.errors import InputError, PathcoderError, StoppedError, machine_faults
 
 log = logging.getLogger(__name__)
 
@@ -99,7 +100,8 @@ class World:
         """
         failure, earlier = None, self._failure
         try:
-            result = work()
+            with machine_faults():
+                result = work()
         except PathcoderError as error:
             if self.size == 1:
                 raise
@@ -208,6 +210,7 @@ def needs_mpi(environment: Mapping[str, str] = os.environ) -> bool:
 @contextmanager
 def join_world() -> Iterator[World]:
     """All the ranks of this job. An exception that leaves the block on only some of them ends them all."""
+    restore_first_hosts_gpus()
     world = _connect() if needs_mpi() else World()
     try:
         yield world

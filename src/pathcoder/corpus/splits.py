@@ -6,7 +6,7 @@ patients and the seed, not from any library's random numbers.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -40,6 +40,13 @@ class SplitSettings(Settings):
     validation: float = Field(default=0.1, gt=0, lt=1)
     #: Used neither for training nor for early stopping. It comes out of the training share alone.
     calibration: float = Field(default=0.0, ge=0, lt=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_training_share(cls, table: Any) -> Any:
+        if isinstance(table, dict) and {"train", "training"} & table.keys():
+            raise ValueError("train is no key: training takes what test, validation and calibration leave; remove it")
+        return table
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

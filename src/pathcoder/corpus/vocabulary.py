@@ -8,8 +8,9 @@ from functools import cache, cached_property, partial, reduce
 import numpy as np
 from pydantic import PositiveInt
 
+from pathcoder.corpus.copies import Persons
 from pathcoder.corpus.store import MISSING, Corpus
-from pathcoder.support.arrays import Ints
+from pathcoder.support.arrays import Ints, Keys
 from pathcoder.support.settings import Settings
 
 PAD, UNKNOWN = 0, 1
@@ -62,24 +63,37 @@ class Vocabulary:
 
 
 def build_vocabulary(
-    corpus: Corpus, rows: Ints, settings: VocabularySettings, max_tokens: int, threads: int = 1
+    corpus: Corpus,
+    rows: Ints,
+    settings: VocabularySettings,
+    max_tokens: int,
+    threads: int = 1,
+    persons: Persons | None = None,
 ) -> Vocabulary:
     """The vocabulary of the reports `rows`, as far as a model reads them.
 
     The corpus numbers its words in alphabetical order, so no other report has a say even in the order.
     """
+    _, reports, patients = _counts(corpus, rows, corpus.patient_keys, max_tokens, threads)
+    reports[patients < settings.min_patients] = 0
+    if persons:
+        counted = _counts(corpus, rows, persons.numbers, max_tokens, threads)[2]
+        reports[~persons.allow(counted, patients, settings.min_patients)] = 0
+    commonest = np.argsort(-reports, kind="stable")[: settings.max_words]
+    return Vocabulary(np.sort(commonest[reports[commonest] >= settings.min_reports]), corpus.word_count)
+
+
+def _counts(corpus: Corpus, rows: Ints, keys: Ints | Keys, max_tokens: int, threads: int) -> Ints:
+    """As `_count_words`, where `keys` tell the patients apart."""
     # Patients come in the order of their first reports, so that the corpus is read nearly from start to end.
-    _, first, patient = np.unique(corpus.patient_keys[rows], return_index=True, return_inverse=True)
+    _, first, patient = np.unique(keys[rows], return_index=True, return_inverse=True)
     order = np.argsort(first[patient], kind="stable")
     rows, patient, threads = rows[order], first[patient[order]], min(threads, _MOST_THREADS)
     cuts = np.searchsorted(patient, np.arange(1, threads) * len(rows) // threads)
     _compiled_count()  # or else each thread would compile one of its own
     with ThreadPoolExecutor(threads) as pool:
         counts = pool.map(partial(_count_words, corpus, max_tokens), np.split(rows, cuts), np.split(patient, cuts))
-        _, reports, patients = reduce(np.add, counts)
-    reports[patients < settings.min_patients] = 0
-    commonest = np.argsort(-reports, kind="stable")[: settings.max_words]
-    return Vocabulary(np.sort(commonest[reports[commonest] >= settings.min_reports]), corpus.word_count)
+        return reduce(np.add, counts)
 
 
 def _count_words(corpus: Corpus, max_tokens: int, rows: Ints, patients: Ints) -> Ints:

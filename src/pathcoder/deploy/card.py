@@ -10,7 +10,8 @@ from pathcoder.deploy.saved import CARD, LABELS, SPEC, ModelSpec
 from pathcoder.evaluate.abstention import PUBLISHED_LEVEL, AbstainSettings, RiskCoverage
 from pathcoder.methods.catalog import WITHOUT_TERMS
 from pathcoder.support.escape import markdown_text
-from pathcoder.support.files import atomic_text
+from pathcoder.support.files import write_file
+from pathcoder.support.records import write_record
 
 UNLINKED = "The guarantee holds only if no patient has two of them, or has one among the training reports."
 
@@ -26,9 +27,8 @@ _SAMPLES = {
 
 def write_description(folder: Path, spec: ModelSpec) -> None:
     """`model.json`, and the card that follows from it."""
-    for name, text in ((SPEC, spec.model_dump_json(indent=1)), (CARD, _card(spec))):
-        with atomic_text(folder / name) as stream:
-            stream.write(text + "\n")
+    write_record(folder / SPEC, spec)
+    write_file(folder / CARD, card_of(spec))
 
 
 def _describe_screen(spec: ModelSpec) -> str:
@@ -87,7 +87,7 @@ def _promises(counts: RiskCoverage, abstain: AbstainSettings) -> list[str]:
         *guaranteed,
         "",
         "**Estimates, which guarantee nothing.** They come from the same sample, and flatter the model a little. The "
-        "intervals are 95%. The forecasts are for `pathcoder calibrate` on a larger sample, and can be ten points out.",
+        "intervals are 95%. The forecasts are for `pathcoder calibrate` on a larger sample, and are rough.",
         "",
         *estimated,
     ]
@@ -106,7 +106,7 @@ def _fields(spec: ModelSpec) -> Iterator[str]:
             yield f"- {name}'s shortlist holds the true code for {rate} of coded reports, and less often in review."
 
 
-def _card(spec: ModelSpec) -> str:
+def card_of(spec: ModelSpec) -> str:
     origin, abstain = spec.origin, spec.abstain
     lines = [f"# pathcoder model: {markdown_text(', '.join(spec.tasks))}", ""]
     if origin.synthetic:
@@ -115,7 +115,7 @@ def _card(spec: ModelSpec) -> str:
         f"It codes free-text cancer pathology reports by the method `{spec.method}`, for registry research and not "
         f"for the care of patients. It was {'fine-tuned from another model' if origin.fine_tuned else 'trained'} on "
         f"{origin.reports:,} reports of {origin.patients:,} patients from {origin.registries} registries."
-        + (f" It is meant for patients aged up to {origin.max_age}." if origin.max_age is not None else "")
+        + (f" It accepts nothing for a patient aged over {origin.max_age}." if origin.max_age is not None else "")
         + " Codes that are written in a report are deleted before it reads it." * origin.masked,
         "",
         f"Its scores and thresholds come from {_SAMPLES[spec.calibrated_on]}.",
@@ -166,8 +166,9 @@ def _card(spec: ModelSpec) -> str:
         "## Privacy",
         "",
         f"It holds no report and no id, and no word of the reports that fewer than {origin.min_patients} patients had. "
-        "A common name, such as a pathologist's, can still be among its words, and weights can reveal something of the "
-        "reports that trained them."
+        + "Copies of a report, and one id in several registries, count as one patient. " * origin.counts_copies
+        + "A common name, such as a pathologist's, can still be among its words, and weights can reveal something of "
+        "the reports that trained them."
         + " **Reports with no patient id each counted as a patient**, so it may hold a word of one patient's reports."
         * origin.unlinked
         + " It holds the words of any term list that it was given, whose licence then applies."
@@ -177,4 +178,4 @@ def _card(spec: ModelSpec) -> str:
         "",
         f"Made with {markdown_text(versions)}.",
     ]
-    return "\n".join(lines)
+    return "\n".join(lines) + "\n"

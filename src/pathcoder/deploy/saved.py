@@ -1,5 +1,6 @@
 """A model's folder. `docs/formats.md` describes the files."""
 
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -29,9 +30,11 @@ from pathcoder.support.hdf5 import Format
 from pathcoder.support.records import read_record
 from pathcoder.text.tokenizer import Tokenizer
 
-MODEL_VERSION = 2
+MODEL_VERSION = 3
 PART = Format("part", version=2, remedy="copy the model again")
 SPEC, CARD, LABELS = "model.json", "card.md", "local-labels.jsonl.gz"
+_REMEDY = "copy the model again, or write it again with `pathcoder gather`"
+_OURS = re.compile("|".join([*map(re.escape, (SPEC, CARD, LABELS)), r"[\w-]+-[0-9a-f]{16}\.h5"]))
 
 #: It is also a file's name, so it must not lead out of the folder.
 _PartName = Annotated[str, Field(pattern=r"^[\w-]+$")]
@@ -72,6 +75,8 @@ class Origin(BaseModel):
     fine_tuned: bool
     #: Whether codes were deleted from its reports' text. It then deletes them from any other.
     masked: bool = False
+    #: Whether copies of a report counted once toward `min_patients`.
+    counts_copies: bool = False
     #: A digest of the site/type list that its job gave.
     site_types: str | None = None
     #: The tasks for which the method wanted a term list and had none.
@@ -123,7 +128,13 @@ class ModelSpec(BaseModel):
         return bool(self.screen and not self.screen.notice)
 
     def settled(self, coded: CodedReport) -> CodedReport:
-        return settled(self.adapted(coded.screened(self.screens)), self.edits, self.histologies)
+        return self._of_age(settled(self.adapted(coded.screened(self.screens)), self.edits, self.histologies))
+
+    def _of_age(self, coded: CodedReport) -> CodedReport:
+        """A children's model was neither scored nor calibrated on older patients."""
+        oldest = self.origin.max_age
+        is_older = oldest is not None and coded.age is not None and coded.age > oldest
+        return coded._replace(edit=coded.edit or "age for a children's model") if is_older and coded.answers else coded
 
     def adapted(self, coded: CodedReport) -> CodedReport:
         return self.adaptation.habits.adapted(coded) if self.adaptation else coded
@@ -131,7 +142,7 @@ class ModelSpec(BaseModel):
     def tumors(self, reports: Iterable[CodedReport]) -> Iterator[CodedReport]:
         """Version 1 set its thresholds on the mean of a tumour's reports."""
         tumors = by_tumor(reports, average=self.record is None)
-        return (settled(tumor, self.edits, self.histologies) for tumor in tumors)
+        return (self._of_age(settled(tumor, self.edits, self.histologies)) for tumor in tumors)
 
     def at(self, accuracy: float) -> "ModelSpec":
         """With the thresholds for another promise. Raises `ValueError` if it has no sample to certify one by."""
@@ -150,7 +161,7 @@ class SavedModel:
     def __init__(self, path: Path) -> None:
         self.path = path / "model" if (path / "model" / SPEC).is_file() else path
         self.card = self.path / CARD
-        if not (spec := read_record(self.path / SPEC, ModelSpec, MODEL_VERSION, "copy the model again")):
+        if not (spec := read_record(self.path / SPEC, ModelSpec, range(3, MODEL_VERSION + 1), _REMEDY)):
             raise InputError(f"{path}: has no {SPEC}; give the RUN/model that a deploy job wrote")
         self.spec = spec
 
@@ -187,16 +198,9 @@ def new_model_folder(path: Path) -> Iterator[Path]:
     """Yield an empty folder to fill, which then replaces any model at `path`, but never other files."""
 
     def is_only_a_model(folder: Path) -> bool:
-        try:
-            parts = SavedModel(folder).spec.parts
-        except InputError:
-            return False
-        return {path.name for path in folder.iterdir()} <= {
-            SPEC,
-            CARD,
-            LABELS,
-            *(part_file(folder, name).name for name in parts),
-        }
+        """It goes by the files' names, since the model may be damaged."""
+        names = [path.name for path in folder.iterdir()]
+        return all(map(_OURS.fullmatch, names)) and (SPEC in names or CARD in names)
 
     with atomic_folder(path, is_only_a_model) as folder:
         yield folder

@@ -152,9 +152,8 @@ class Labels:
             rows = [row for row in dict.fromkeys(found) if _may_be_of(row, report, record, knows_number=not issuer)]
         number, own = None if all(row.record and record for row in rows) else report_id, []
         if not rows:
-            own = self._find("record = ?", record, report) or self._find(
-                "patient_key = ?", _key(report.patient_id), report
-            )
+            own = self._find("record = ?", record, report)
+            own = own or self._find("patient_key = ?", _key(report.patient_id), report)
             # A row for another report of the patient could be of another tumour, unless both say that it is not.
             others = [row for row in own if is_named and (row.report_id or (issuer and row.accessions))]
             own = [row for row in own if row not in others or (row.tumor_id and report.tumor_id)]
@@ -204,7 +203,8 @@ class Labels:
         if not self._joined.matched:
             raise InputError(
                 f"{self._name}: labels no report ({self._joined}); both need the same report_id, accession or "
-                "medical record number, or the same registry, patient_id and tumor_id, and `pathcoder inspect` shows those of the reports"
+                "medical record number, or the same registry, patient_id and tumor_id, and "
+                "`pathcoder inspect` shows those of the reports"
             )
         is_clean = self._joined.matched == self._joined.reports and not self._joined.overruled
         log.log(logging.INFO if is_clean else logging.WARNING, "labels: %s", self._joined)

@@ -7,6 +7,7 @@ from typing import IO, Any, Generic, NamedTuple, Protocol
 import numpy as np
 from pydantic import BaseModel
 
+from pathcoder.corpus.copies import Persons
 from pathcoder.corpus.labels import Task
 from pathcoder.corpus.splits import Fold
 from pathcoder.corpus.store import Column, Corpus
@@ -62,12 +63,14 @@ class FitContext(Generic[S]):
     temperature: float
     #: Loads some of those members, with all that they read.
     graph: Callable[[Sequence[str]], ModelGraph]
-    #: Opens a temporary file on the run's disk, which lasts until the member is stored.
+    #: Opens a temporary file on the node's scratch disk or the run's, which lasts until the member is stored.
     scratch: Callable[[], IO[bytes]]
     runtime: Runtime
     group: Group
     checkpoints: Checkpointer
     tell: Callable[[dict[str, Any]], None]
+    #: Which training reports may be one person's, if a word needs several patients.
+    persons: Persons | None = None
     #: The epochs so far, and the one whose weights are kept.
     history: list[dict[str, Any]] = field(default_factory=list)
     best: Epoch | None = None

@@ -24,6 +24,7 @@ def train_network(
     inputs: "Inputs",
     phases: Sequence[Targets],
     aids: TextCnnSettings | None = None,
+    starts_trained: bool = False,
 ) -> None:
     """Train through the phases, from the checkpoint if there is one. A phase past the last leaves only the outputs."""
     from pathcoder.nn.trainer import Trainer
@@ -43,7 +44,7 @@ def train_network(
         # A handful of rare classes may have no validation row. Then the phase ends when it has
         # stopped fitting its own rows better.
         stopping = validation if len(validation.rows) else training
-        best = trainer.fit(training, stopping, partial(context.record, phase), trained=context.base is not None)
+        best = trainer.fit(training, stopping, partial(context.record, phase), starts_trained or bool(context.base))
     if state:
         network.set_weights(state)
         best = Epoch.of(state["best"])

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from pathcoder.nn.frozen import FrozenMLP
     from pathcoder.nn.mlp import MLP
 
-#: The name under which a state keeps `StackerSettings.top`, if that is set.
-_TOP = "top"
+#: The settings that a state keeps beside the weights, if they are set.
+_KEPT = _TOP, _RESIDUAL = "top", "residual"
 
 
 class StackerSettings(Settings):
@@ -38,6 +38,8 @@ class StackerSettings(Settings):
     dropout: float = Field(default=0.5, ge=0, lt=1)
     #: It reads each member's probabilities of only this many likeliest classes. With 0 it reads them all.
     top: NonNegativeInt = 0
+    #: Ours. It starts as the members' average and learns a correction, so it need not learn each class anew.
+    residual: bool = False
 
     def widths(self, inputs: int, classes: int) -> list[int]:
         """The size of every layer, from the input to the output."""
@@ -60,7 +62,8 @@ class StackerPredictor(Predictor):
         return {task: self._network.log_probabilities(features.__getitem__, np.arange(len(reports)))[0]}
 
     def state(self) -> ModelState:
-        return ModelState(self.classes, [], self._network.get_weights() | ({_TOP: self._top} if self._top else {}))
+        kept = {name: value for name, value in zip(_KEPT, (self._top, self._network.residual), strict=True) if value}
+        return ModelState(self.classes, [], self._network.get_weights() | kept)
 
 
 class StackerLearner(Learner[StackerSettings]):
@@ -96,7 +99,7 @@ class StackerLearner(Learner[StackerSettings]):
             for [scores] in context.in_batches(lambda own: [graph.score(own)[name].outputs[task][0]], rows):
                 yield scores
 
-        base, earlier_top = _without_top(context.base) if context.base else (None, 0)
+        base, earlier_top, residual = _split(context.base) if context.base else (None, 0, settings.residual)
         top = settings.top or earlier_top
         features = StackInput(context.scratch(), rows, len(context.inputs), Packing(len(data.classes), top))
         features.fill(map(log_probabilities, context.inputs))
@@ -105,25 +108,33 @@ class StackerLearner(Learner[StackerSettings]):
         else:
             widths = settings.widths(len(context.inputs) * len(data.classes), len(data.classes))
             network = MLP(widths, settings.dropout, context.seed("weights"))
-        train_network(context, network, features.__call__, [Targets(training, stopping)])
+            if residual:
+                last = network.variables[f"layer_{len(widths) - 2}"]
+                last.assign(np.zeros(last.shape, np.float32))
+        network.residual = residual
+        train_network(context, network, features.__call__, [Targets(training, stopping)], starts_trained=residual)
         return StackerPredictor(network, {task: data.codes}, top, features)
 
     def load(self, state: ModelState, runtime: Runtime) -> Predictor:
-        state, top = _without_top(state)
+        network: MLP | FrozenMLP
+        state, top, residual = _split(state)
         if runtime.cores:
-            from pathcoder.nn.frozen import FrozenMLP  # Numba is slow to import
+            from pathcoder.nn import frozen  # Numba is slow to import
 
-            return StackerPredictor(FrozenMLP(state.values), state.classes, top)
-        runtime.device()
-        from pathcoder.nn.mlp import MLP
+            network = frozen.FrozenMLP(state.values)
+        else:
+            runtime.device()
+            from pathcoder.nn import mlp
 
-        return StackerPredictor(MLP.from_weights(state.values), state.classes, top)
+            network = mlp.MLP.from_weights(state.values)
+        network.residual = residual
+        return StackerPredictor(network, state.classes, top)
 
 
-def _without_top(state: ModelState) -> tuple[ModelState, int]:
-    """The state of the network alone, and how many classes of each member it reads."""
-    weights = {name: value for name, value in state.values.items() if name != _TOP}
-    return replace(state, values=weights), int(state.values.get(_TOP, 0))
+def _split(state: ModelState) -> tuple[ModelState, int, bool]:
+    """The state of the network alone, how many classes of each member it reads, and whether it is residual."""
+    weights = {name: value for name, value in state.values.items() if name not in _KEPT}
+    return replace(state, values=weights), int(state.values.get(_TOP, 0)), bool(state.values.get(_RESIDUAL))
 
 
 def widened(base: ModelState, classes: Sequence[str]) -> State:

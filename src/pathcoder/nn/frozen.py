@@ -7,7 +7,7 @@ import numpy as np
 from pathcoder.nn.batch import Texts
 from pathcoder.nn.group import pieces
 from pathcoder.nn.kernel_cpu import CpuKernel
-from pathcoder.nn.settings import ModelSettings
+from pathcoder.nn.settings import LEAST_MEAN, ModelSettings
 from pathcoder.support.arrays import Floats, Ints, log_softmax
 
 #: So many rows of a stacker's features are in memory at once.
@@ -48,6 +48,8 @@ class FrozenTextCNN:
 class FrozenMLP:
     """As `mlp.MLP`."""
 
+    residual = False
+
     def __init__(self, weights: Mapping[str, Floats]) -> None:
         self._weights = weights
 
@@ -58,7 +60,10 @@ class FrozenMLP:
         return dict(self._weights)
 
     def _logits(self, values: Floats) -> Floats:
+        given = values
         for layer in range(len(self._weights) // 2):
             values = np.maximum(values, 0) if layer else values
             values = values @ self._weights[f"layer_{layer}"] + self._weights[f"layer_{layer}_bias"]
+        if self.residual and len(values):
+            values += np.log(given.reshape(len(values), -1, values.shape[1]).mean(axis=1) + LEAST_MEAN)
         return values

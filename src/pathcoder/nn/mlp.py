@@ -9,7 +9,7 @@ import tensorflow as tf
 from pathcoder.nn.graph import shared_graph
 from pathcoder.nn.group import pieces
 from pathcoder.nn.network import Feed, Gradients, Network, Weights, glorot, weighted_loss
-from pathcoder.nn.settings import Precision
+from pathcoder.nn.settings import LEAST_MEAN, Precision
 from pathcoder.support.arrays import Floats, Ints
 
 #: Gives the float32 features of some rows. The whole input need never be in memory.
@@ -20,6 +20,9 @@ _MOST_ROWS = 1024
 
 class MLP(Network[Features]):
     """Layers of the sizes `widths`, from the input to the one head. Its weights are `layer_I`, `layer_I_bias`."""
+
+    #: Whether its input is members' probabilities side by side, and its logits are added to the log of their mean.
+    residual = False
 
     def __init__(self, widths: Sequence[int], dropout: float, seed: int) -> None:
         random, weights = np.random.default_rng(seed), {}
@@ -36,18 +39,22 @@ class MLP(Network[Features]):
         return network
 
     def logits(self, inputs: Features, rows: Ints) -> list[tf.Tensor]:
-        heads = [_logits_graph(weights=self.variables, values=inputs(some)) for some in pieces(rows, _MOST_ROWS)]
+        heads = [
+            _logits_graph(self.residual, weights=self.variables, values=inputs(some))
+            for some in pieces(rows, _MOST_ROWS)
+        ]
         return [tf.concat(heads, axis=0)]
 
     def feed(self, inputs: Features, rows: Ints, labels: Ints, loss_weights: Floats, keep: Floats) -> Feed:
         return Feed.of(inputs(rows), len(rows), labels, loss_weights, keep)
 
     def gradients(self, feed: Feed, precision: Precision = "float32") -> Gradients:
-        gradients: Gradients = _gradients_graph(variables=self.variables, feed=feed)
+        gradients: Gradients = _gradients_graph(self.residual, variables=self.variables, feed=feed)
         return gradients
 
 
-def _forward(weights: Weights, values: tf.Tensor, keep: tf.Tensor | None = None) -> tf.Tensor:
+def _forward(residual: bool, weights: Weights, values: tf.Tensor, keep: tf.Tensor | None = None) -> tf.Tensor:
+    given = values
     for layer in range(len(weights) // 2):
         if layer:
             values = tf.nn.relu(values)
@@ -55,6 +62,10 @@ def _forward(weights: Weights, values: tf.Tensor, keep: tf.Tensor | None = None)
                 own, keep = tf.split(keep, [tf.shape(values)[1], -1], axis=1)
                 values *= own
         values = values @ weights[f"layer_{layer}"] + weights[f"layer_{layer}_bias"]
+    if residual:
+        classes = tf.shape(values)[1]
+        by_member = tf.reshape(given, [tf.shape(given)[0], tf.shape(given)[1] // classes, classes])
+        values += tf.math.log(tf.reduce_mean(by_member, axis=1) + LEAST_MEAN)
     return values
 
 
@@ -62,7 +73,7 @@ _logits_graph = shared_graph(_forward)
 
 
 @shared_graph
-def _gradients_graph(variables: Weights, feed: Feed) -> Gradients:
+def _gradients_graph(residual: bool, variables: Weights, feed: Feed) -> Gradients:
     with tf.GradientTape() as tape:
-        loss = weighted_loss([_forward(variables, feed.batch, feed.keep)], feed.labels, feed.loss_weights)
+        loss = weighted_loss([_forward(residual, variables, feed.batch, feed.keep)], feed.labels, feed.loss_weights)
     return Gradients(loss, tf.zeros([0], tf.int32), tape.gradient(loss, variables))

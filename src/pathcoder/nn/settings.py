@@ -7,6 +7,8 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from pathcoder.support.settings import InputFile, Settings
 
 Precision = Literal["float32", "float16"]
+#: A residual stacker adds this to its members' mean probability, before the logarithm.
+LEAST_MEAN = 1e-6
 
 
 class ModelSettings(Settings):

@@ -55,9 +55,9 @@ def _shift(study: Study) -> Table:
     data = pd.DataFrame(rows)
     note = (
         "Class shift is the total variation distance between the training and held-out class shares: 0 if they are "
-        "equal, 1 if they have no class in common. An unseen class has no training report, so all its reports are "
-        "errors. Unknown words is the share of tokens outside the fold's vocabulary. Reports are set aside, "
-        "from all tasks, if they could belong with the held-out ones."
+        "equal, 1 if they have no class in common. An unseen class has no training report, so only a method that "
+        "reads the codes' names can give it. Unknown words is the share of tokens outside the fold's vocabulary. "
+        "Reports are set aside, from all tasks, if they could belong with the held-out ones."
     )
     counts = dict.fromkeys(("unseen_reports", "set_aside"), ())
     return Table("shift", "Shift", note, data, ("task", "fold"), list(data.columns[2:]), counts=counts)

@@ -19,6 +19,8 @@ from pathcoder.report.decisions import Decisions, measure_decisions
 from pathcoder.report.local_labels import Adaptations, measure_adaptations
 from pathcoder.report.table import Row
 from pathcoder.runner.folder import RESULT, Manifest, RunFolder
+from pathcoder.runner.local_labels import planned_adaptations
+from pathcoder.runner.records import planned_records
 from pathcoder.study.plan import Result
 from pathcoder.support.arrays import Floats, Ints
 from pathcoder.support.errors import InputError
@@ -165,12 +167,15 @@ class Study:
 
 
 def gathered_results(folder: RunFolder, manifest: Manifest) -> list[Result]:
-    """The results that exist, by task, method and fold in the job's order."""
+    """The results that exist, by task, method and fold in the job's order. Raises `InputError` if one is damaged."""
     job = manifest.job
     planned = (result for result in manifest.plan.results if result.method in job.methods)
     results = [result for result in planned if folder.result(result.name).exists()]
     if not results:
         raise InputError(f"{folder.path}: has no results yet; let the job train some networks first")
+    for name in [*(result.name for result in results), *planned_records(manifest), *planned_adaptations(manifest)]:
+        if folder.result(name).exists():
+            RESULT.require_whole(folder.result(name))
     return sorted(results, key=lambda result: (job.tasks.index(result.task), job.methods.index(result.method)))
 
 

@@ -57,36 +57,34 @@ def write_report(folder: RunFolder, predictions: bool = False, hide_below: int |
 
     if hide_below is not None and hide_below < 0:
         raise InputError(f"--hide-below {hide_below}: give the smallest count to show, or 0 to show all")
-    manifest = folder.read_manifest()
-    hide_below = manifest.job.report.hide_below if hide_below is None else hide_below
-    study = measure_study(folder, manifest)
-    tables = {table.name: finish_table(table, study, hide_below, study.unfinished) for table in study_tables(study)}
-    pictures = list(draw_figures(tables, len(manifest.plan.folds)))
-
-    files: dict[Path, str | bytes] = {folder.page: render_page(study, tables, pictures, hide_below)}
-    for table in tables.values():
-        for suffix, render in FORMATS.items():
-            files[folder.table(table.name, suffix)] = render(table)
-    for picture in pictures:
-        files |= {folder.figure(picture.name, "png"): picture.png, folder.figure(picture.name, "pdf"): picture.pdf}
-
-    if predictions or folder.predictions.exists():
-        _write_predictions(folder, manifest)
-        if hide_below:
-            log.warning("%s has a row for each report and hides nothing; do not publish it", folder.predictions)
-    with folder.reporting(files, complete=not study.unfinished):
+    with folder.report.replacing() as (scratch, publish):
+        manifest, new = folder.read_manifest(), RunFolder(scratch)
+        hide_below = manifest.job.report.hide_below if hide_below is None else hide_below
+        study = measure_study(folder, manifest)
+        tables = {own.name: finish_table(own, study, hide_below, study.unfinished) for own in study_tables(study)}
+        pictures = list(draw_figures(tables, len(manifest.plan.folds)))
+        files: dict[Path, str | bytes] = {new.page: render_page(study, tables, pictures, hide_below)}
+        for table in tables.values():
+            files |= {new.table(table.name, suffix): render(table) for suffix, render in FORMATS.items()}
+        for picture in pictures:
+            files |= {new.figure(picture.name, "png"): picture.png, new.figure(picture.name, "pdf"): picture.pdf}
         for path, content in files.items():
             write_file(path, content)
+        if predictions or folder.predictions.exists():
+            _write_predictions(folder, manifest, new.predictions)
+            if hide_below:
+                log.warning("%s has a row for each report and hides nothing; do not publish it", folder.predictions)
+        publish(not study.unfinished, lambda: folder.read_manifest().plan.results == manifest.plan.results)
     kind = f"{'pooled predictions' if study.pooled else 'mean'} of {len(manifest.plan.folds)} fold(s)"
     title = f"{'one model' if manifest.job.study == 'deploy' else kind}, {study.design}"
     return Tables(f"Synthetic reports: {title}" if manifest.synthetic else title[0].upper() + title[1:], tables)
 
 
-def _write_predictions(folder: RunFolder, manifest: Manifest) -> None:
+def _write_predictions(folder: RunFolder, manifest: Manifest, path: Path) -> None:
     """`predictions.csv.gz`: every scored report's code, by every method."""
     ids = np.array([spreadsheet_text(name) for name in folder.open_corpus(manifest).ids("report_id")], object)
     results = gathered_results(folder, manifest)
-    with atomic_text(folder.predictions) as stream, progress("predictions", len(results)) as update:
+    with atomic_text(path) as stream, progress("predictions", len(results)) as update:
         writer = csv.writer(stream, lineterminator="\n")
         writer.writerow(["report_id", "task", "method", "fold", "split", "truth", "predicted"])
         for done, result in enumerate(results, 1):

@@ -8,9 +8,8 @@ from pathcoder.cluster.schedulers.record import BatchFolder, Record
 from pathcoder.cluster.schedulers.scheduler import NoSchedulerError, Step, Submitted, require_command
 from pathcoder.cluster.schedulers.scripts import render_scripts
 from pathcoder.cluster.schedulers.site import Site
-from pathcoder.corpus.store import Corpus
 from pathcoder.runner.folder import RunFolder
-from pathcoder.runner.start import checked_plan
+from pathcoder.runner.start import checked_plan, obtain_corpus
 from pathcoder.study.job import Job
 from pathcoder.study.sizing import sized
 from pathcoder.support.errors import InputError, printable
@@ -84,7 +83,7 @@ def _check_inputs(job: Job, job_name: str) -> None:
     for path in filter(None, [*job.terms, job.site_types]):
         require_file(path)
     if job.corpus:
-        checked_plan(sized(job, len(corpus := Corpus(job.corpus))), job_name, corpus)
+        checked_plan(sized(job, len(corpus := obtain_corpus(job, job.corpus))), job_name, corpus)
 
 
 def _check_idle(folder: BatchFolder, run: Path) -> None:

@@ -26,7 +26,7 @@ class MemberDispatcher:
         self._queue = sorted(missing, key=lambda m: (not folder.checkpoint(m.name).exists(), -m.training_tokens))
         self._running: set[str] = set()
         self._attempts: Counter[str] = Counter()
-        self._total, self._finished = len(missing), 0
+        self._total, self.finished = len(missing), set[str]()
         #: The last cause, for each member that has used up its attempts.
         self.failures: dict[str, str] = {}
 
@@ -42,7 +42,7 @@ class MemberDispatcher:
                     self._running.add(member.name)
                     return self._numbers[member.name]
                 self._release(member.name)  # another run has trained it
-                self._finished += 1
+                self.finished.add(member.name)
         # What has left the queue may have freed a member that was passed over.
         waits = self._running or len(self._queue) < before or self._options.until == "report"
         return WAIT if self._queue and waits else None
@@ -60,7 +60,7 @@ class MemberDispatcher:
         member = self._plan.by_name[event["member"]]
         match event["event"]:
             case "epoch":
-                self._update(self._finished, f"{member}, epoch {event['number']}")
+                self._update(len(self.finished), f"{member}, epoch {event['number']}")
             case "resumed":
                 log.info("train: %s: resumed from its checkpoint", member)
             case "finished":
@@ -77,9 +77,9 @@ class MemberDispatcher:
         self._lease.release(name)
 
     def _finish(self, member: Member, event: Event) -> None:
-        self._finished += 1
-        count = f"{self._finished}/{self._total}"
-        self._update(self._finished, f"{count} networks")
+        self.finished.add(member.name)
+        count = f"{len(self.finished)}/{self._total}"
+        self._update(len(self.finished), f"{count} networks")
         line = "best epoch {best_epoch} of {epochs}, validation loss {validation_loss:.3f}, " * ("epochs" in event)
         log.info("train: %s %s: %s%.0f s", count, member, line.format(**event), event["seconds"])
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,7 +13,8 @@ Event = dict[str, Any]
 
 def append_event(path: Path, event: Event) -> None:
     """No result depends on the log, so a disk that is too full for it ends nothing."""
-    line = json.dumps({"time": datetime.now(UTC).isoformat(timespec="milliseconds"), **event})
+    event = {"time": datetime.now(UTC).isoformat(timespec="milliseconds"), **event}
+    line = json.dumps(event | {"crc": _crc(event)})
     with suppress(OSError), open(path, "ab+", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
         stream.seek(max(stream.tell() - 1, 0))
         cut_short = stream.read(1) not in (b"", b"\n")
@@ -20,9 +22,15 @@ def append_event(path: Path, event: Event) -> None:
 
 
 def read_events(path: Path) -> list[Event]:
-    """The events so far, less any line that a kill cut short."""
+    """The events so far, less any line that is damaged or cut short."""
     events = []
     for line in path.read_bytes().splitlines() if path.exists() else []:
-        with suppress(ValueError):
-            events.append(json.loads(line))
+        with suppress(ValueError, AttributeError):
+            event = json.loads(line)
+            if not {"time", "event"} - event.keys() and event.pop("crc", None) in (None, _crc(event)):
+                events.append(event)
     return events
+
+
+def _crc(event: Event) -> int:
+    return zlib.crc32(json.dumps(event).encode())

@@ -12,7 +12,7 @@ from pathcoder.corpus.labels import SCREEN, Task
 from pathcoder.corpus.splits import Split
 from pathcoder.corpus.task_data import union
 from pathcoder.deploy.calibration import calibrated
-from pathcoder.deploy.card import write_description
+from pathcoder.deploy.card import card_of, write_description
 from pathcoder.deploy.coded import CodedReport
 from pathcoder.deploy.model import Model, unknown_shares
 from pathcoder.deploy.saved import (
@@ -97,13 +97,15 @@ def export_model(folder: RunFolder, manifest: Manifest, anew: bool = False) -> N
 def _is_exported(folder: RunFolder, manifest: Manifest, names: set[str]) -> bool:
     """The members' names stand for all the other settings."""
     job = manifest.job
-    with suppress(InputError):
+    with suppress(InputError, FileNotFoundError):
         saved = SavedModel(folder.model)
         spec, wanted = saved.spec, (names, job.definition(job.methods[0]), job.abstain, manifest.versions)
         if (spec.screen and spec.screen.wanted != job.screen) or spec.origin.site_types != _site_types(manifest):
             return False
-        if (set(spec.parts), spec.definition, spec.abstain, spec.origin.versions) == wanted and saved.card.is_file():
-            return all(file_digest(part_file(saved.path, name)) == part.sha256 for name, part in spec.parts.items())
+        if (set(spec.parts), spec.definition, spec.abstain, spec.origin.versions) == wanted:
+            return saved.card.read_bytes() == card_of(spec).encode() and all(
+                file_digest(part_file(saved.path, name)) == part.sha256 for name, part in spec.parts.items()
+            )
     return False
 
 
@@ -125,6 +127,7 @@ def _origin(manifest: Manifest, design: Design) -> Origin:
         max_age=job.childhood.max_age if job.for_children else None,
         synthetic=manifest.synthetic or bool(base and base.synthetic),
         without_terms=[task for task in manifest.plan.without_terms(job) if not base or task in base.without_terms],
+        counts_copies=manifest.plan.counts_copies and (not base or base.counts_copies),
         fine_tuned=base is not None,
         masked=corpus.masked or job.read.mask_codes or bool(base and base.masked),
         site_types=_site_types(manifest),

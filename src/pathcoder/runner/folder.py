@@ -3,26 +3,29 @@
 import logging
 import os
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, field_validator, model_validator
 
-from pathcoder.corpus.store import Corpus
+from pathcoder.corpus.store import CORPUS, Corpus
 from pathcoder.deploy.saved import new_model_folder
 from pathcoder.learners.registry import find_learner
 from pathcoder.methods.catalog import METHODS
+from pathcoder.runner.report_files import ReportFiles
 from pathcoder.study.job import Job
 from pathcoder.study.plan import Member, Plan
 from pathcoder.support.errors import InputError
-from pathcoder.support.hdf5 import Format, is_damaged
+from pathcoder.support.files import is_visible, remove
+from pathcoder.support.hdf5 import DAMAGE, Format, is_damaged
 from pathcoder.support.records import read_record, write_record
 
 log = logging.getLogger(__name__)
 
-RUN_VERSION = 4
+RUN_VERSION = 5
 MEMBER = Format("member", version=4, remedy="delete it and run the job again")
 RESULT = Format("result", version=2, remedy="delete it and run `pathcoder gather`")
 RECORDS = Format("records", version=1, remedy=RESULT.remedy)
@@ -62,11 +65,6 @@ class Manifest(BaseModel):
         return fields
 
 
-class _ReportIndex(BaseModel):
-    files: list[Annotated[str, Field(pattern=r"^(tables/|figures/)?[\w-]+\.\w+$")]] = []
-    complete: bool = False
-
-
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -76,7 +74,8 @@ class RunFolder:
         self.model, self.previous_model = path / "model", path / "previous-model"
         self.page = path / "report.html"
         self.predictions = self.table("predictions", "csv.gz")
-        self._report_index = path / "report.json"
+        self.report = ReportFiles(path, self.locks)
+        self._whole_corpus: Path | None = None
 
     def table(self, name: str, suffix: str) -> Path:
         return self.path / "tables" / f"{name}.{suffix}"
@@ -102,7 +101,9 @@ class RunFolder:
     def is_trained(self, member: Member) -> bool:
         """Whether its file is there, with all the outputs and weights that the job needs."""
         path = self.member(member.name)
-        with suppress(InputError), MEMBER.open(path) as file:  # damage is for `keep_if_whole` to find
+        if not is_visible(path):
+            return False
+        with suppress(InputError, *DAMAGE), MEMBER.open(path) as file:  # damage is for `keep_if_whole` to find
             lacks = any(getattr(member, kind) and not file.attrs.get(kind, True) for kind in OUTPUTS)
             return not lacks and ("weights" in file or not member.needs_weights)
         return path.exists()
@@ -127,10 +128,11 @@ class RunFolder:
 
     def clear_leftovers(self, plan: Plan) -> None:
         """Remove what kills left half-written, and the checkpoints of finished members. No other run may be at work."""
-        partial = [path for name in ("members", "checkpoints") for path in self.path.glob(f"{name}/.*.partial")]
+        folders = "corpora", "members", "checkpoints", "tables", "figures"
+        partial = [path for name in folders for path in self.path.glob(f"{name}/.*.partial")]
         finished = [self.checkpoint(member.name) for member in plan.members if self.is_trained(member)]
         for path in (*partial, *finished):
-            path.unlink(missing_ok=True)
+            remove(path)
 
     def _close_to_others(self) -> None:
         found = self.path.stat()
@@ -143,7 +145,7 @@ class RunFolder:
     def write_manifest(self, manifest: Manifest) -> None:
         """Record the job. The report of a different one is removed; its members and results stay, for its return."""
         if self.manifest_file.exists() and self.read_manifest().plan.results != manifest.plan.results:
-            self._remove_report()
+            self.report.remove()
             self.predictions.unlink(missing_ok=True)
             self._set_model_aside()
         write_record(self.manifest_file, manifest)
@@ -155,38 +157,20 @@ class RunFolder:
                 self.model.replace(aside)
             log.warning("%s: is the last job's, and is now %s", self.model, self.previous_model)
 
-    @contextmanager
-    def reporting(self, files: Collection[Path], complete: bool) -> Iterator[None]:
-        """Make way for a report of these files. They are listed, so that a later one removes nothing of the user's."""
-        self._remove_report()
-        index = _ReportIndex(files=[str(path.relative_to(self.path)) for path in files])
-        write_record(self._report_index, index)
-        yield
-        write_record(self._report_index, _ReportIndex(files=index.files, complete=complete))
-
-    def is_reported(self) -> bool:
-        """Whether there is a report of all the job's results."""
-        return self._read_report_index().complete
-
-    def _read_report_index(self) -> _ReportIndex:
-        try:
-            return _ReportIndex.model_validate_json(self._report_index.read_bytes())
-        except (OSError, ValidationError):
-            return _ReportIndex()
-
-    def _remove_report(self) -> None:
-        for name in self._read_report_index().files:
-            (self.path / name).unlink(missing_ok=True)
-        self._report_index.unlink(missing_ok=True)
-
     def read_manifest(self) -> Manifest:
-        manifest = read_record(self.manifest_file, Manifest, RUN_VERSION, "move it away and run the job again")
+        remedy = "move it away and run the job again"
+        manifest = read_record(self.manifest_file, Manifest, range(5, RUN_VERSION + 1), remedy)
         if not manifest:
             raise InputError(f"{self.path}: has no run.json; give the --out folder of `pathcoder run`")
         return manifest
 
-    def open_corpus(self, manifest: Manifest) -> Corpus:
-        corpus = Corpus(self.path / manifest.corpus)
+    def open_corpus(self, manifest: Manifest, is_checked: bool = False) -> Corpus:
+        """Unless it `is_checked`, the first call reads it through for damage."""
+        path, is_users = self.path / manifest.corpus, bool(manifest.job.corpus)
+        if not is_checked and self._whole_corpus != path:
+            kind = CORPUS if is_users else replace(CORPUS, remedy="run the job again, which makes it anew")
+            self._whole_corpus = kind.require_whole(path, repacked=is_users)
+        corpus = Corpus(path)
         if corpus.digest != manifest.corpus_digest:
             raise InputError(f"{corpus.path}: has changed since this run; put the old one back, or run the job again")
         return corpus

@@ -53,8 +53,8 @@ def gather_results(folder: RunFolder) -> int:
             write_choice(folder, manifest, sweep)
         append_event(folder.events, {"event": "gathered", "results": len(ready)})
         log.info("gather: %d new results of %d", len(ready), len(manifest.plan.results))
-    gather_records(folder, manifest)
-    gather_adaptations(folder, manifest)
+    gather_records(folder, manifest, usable)
+    gather_adaptations(folder, manifest, usable)
     if manifest.job.study == "deploy" and all(map(usable, manifest.plan.members)):
         export_model(folder, with_choice(folder, manifest), anew=bool(ready))
     return len(ready)

@@ -1,7 +1,7 @@
 """For a study: what `review` and `adapt` would do at each held-out registry, with a few of its labels."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cache
 
@@ -15,7 +15,7 @@ from pathcoder.runner.folder import LOCAL, MEMBER, Manifest, RunFolder, keep_if_
 from pathcoder.runner.memberfile import head
 from pathcoder.runner.stored_reports import StoredReports, stored_answers
 from pathcoder.study.design import Design
-from pathcoder.study.plan import MOST_LOCAL, Result
+from pathcoder.study.plan import MOST_LOCAL, Member, Result
 from pathcoder.support.arrays import Keys
 from pathcoder.support.hashing import derive_seed, digest
 
@@ -32,12 +32,12 @@ def planned_adaptations(manifest: Manifest) -> dict[str, list[Result]]:
     return {f"local-{digest([it.name for it in own], sizes)[:16]}": own for own in together.values()}
 
 
-def gather_adaptations(folder: RunFolder, manifest: Manifest) -> None:
-    """Write those that are missing, if their members are there."""
+def gather_adaptations(folder: RunFolder, manifest: Manifest, usable: Callable[[Member], bool]) -> None:
+    """Write those that are missing, if their members are `usable`."""
     job, designed = manifest.job, cache(lambda: Design(manifest.job, folder.open_corpus(manifest)))
     for name, results in planned_adaptations(manifest).items():
         members = (manifest.plan.by_name[member] for result in results for member in result.members)
-        if keep_if_whole(folder.result(name)) or not all(map(folder.is_trained, members)):
+        if keep_if_whole(folder.result(name)) or not all(map(usable, members)):
             continue
         feed, patients = _feed(folder, designed(), results)
         seed = derive_seed(job.seed, results[0].fold, "local labels")

@@ -22,6 +22,8 @@ class RunOptions:
     time_limit: float | None = None
     checkpoint_every: float = CHECKPOINT_SECONDS
     retries: int = RETRIES
+    #: Whether to fail unless every rank trains on a GPU.
+    gpus: bool = False
 
     def check(self, world: World) -> None:
         """Refuse what cannot work, before any time goes on the corpus."""

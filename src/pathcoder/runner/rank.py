@@ -5,6 +5,7 @@ import traceback
 from contextlib import ExitStack
 
 from pathcoder.cluster.farm import WorkerChannel
+from pathcoder.cluster.gpus import require_no_gpu
 from pathcoder.cluster.horovod_group import horovod_group
 from pathcoder.cluster.placement import Placement
 from pathcoder.cluster.world import World
@@ -38,8 +39,10 @@ class Rank:
     ) -> None:
         self._world, self._team, self._folder, self._options = world, team, folder, options
         self._threads, self._device = placement.threads, claim_device(placement.threads, placement.gpu_slot)
+        if self._device.name == "CPU":
+            require_no_gpu(options.gpus)
         self._group = stack.enter_context(horovod_group(team)) if team.size > 1 else ALONE
-        self._worker = Worker(folder, manifest, self._device, self._group, self._threads)
+        self._worker = Worker(folder, manifest, self._device, self._group, self._threads, options.scratch)
         if manifest.job.train.precision != "float32" and self._device.name == "CPU" and not world.rank:
             log.warning("train.precision is for GPUs; this rank has none, and trains in float32")
         self._debugging = world.size == 1 and manifest.job.limit is not None

@@ -1,6 +1,7 @@
 """For a study with a guarantee: how sure each method is of a report's whole record, and whether all of it is right."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
 
@@ -17,7 +18,7 @@ from pathcoder.runner.memberfile import head
 from pathcoder.runner.screen_check import checked_screen
 from pathcoder.runner.stored_reports import StoredReports, stored_answers
 from pathcoder.study.design import Design
-from pathcoder.study.plan import Result
+from pathcoder.study.plan import Member, Result
 from pathcoder.support.hashing import digest
 
 #: Of a larger part of a fold, only the reports of a sample of the patients are decided.
@@ -34,12 +35,12 @@ def planned_records(manifest: Manifest) -> dict[str, list[Result]]:
     return {f"records-{digest([it.name for it in own], *rules)[:16]}": own for own in together.values()}
 
 
-def gather_records(folder: RunFolder, manifest: Manifest) -> None:
-    """Write those that are missing, if their members are there."""
+def gather_records(folder: RunFolder, manifest: Manifest, usable: Callable[[Member], bool]) -> None:
+    """Write those that are missing, if their members are `usable`."""
     by_fold: dict[str, dict[str, list[Result]]] = defaultdict(dict)
     for name, results in planned_records(manifest).items():
         members = (manifest.plan.by_name[member] for result in results for member in result.members)
-        if not keep_if_whole(folder.result(name)) and all(map(folder.is_trained, members)):
+        if not keep_if_whole(folder.result(name)) and all(map(usable, members)):
             by_fold[results[0].fold][name] = results
     if by_fold:
         design = Design(manifest.job, folder.open_corpus(manifest))

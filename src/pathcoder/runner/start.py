@@ -21,7 +21,6 @@ from pathcoder.study.planner import make_plan
 from pathcoder.study.sizing import sized
 from pathcoder.support.errors import InputError
 from pathcoder.support.hashing import digest
-from pathcoder.support.hdf5 import is_damaged
 from pathcoder.synth.reports import GENERATOR, synthetic_reports
 from pathcoder.text.tokenizer import Tokenizer
 
@@ -60,8 +59,6 @@ def start_run(job: Job, job_name: str, folder: RunFolder, held: ExitStack, prepa
 
 
 def _begin(job: Job, job_name: str, path: Path, folder: RunFolder, prepare: Prepare) -> Manifest:
-    if job.corpus and is_damaged(path, repacked=True):
-        raise InputError(f"{path}: is truncated, damaged or not a corpus file; {CORPUS.remedy}")
     is_new = not job.corpus and not keep_if_whole(path)
     try:
         corpus = obtain_corpus(job, path, prepare)
@@ -108,7 +105,7 @@ def obtain_corpus(job: Job, path: Path, prepare: Prepare = prepare_corpus) -> Co
         write_corpus(synthetic_reports(job.synthetic), path)
     elif job.reports and (not path.exists() or _lacks_cells(Corpus(path), job.reading)):
         prepare(job.reports, path, job.reading)
-    return Corpus(path)
+    return Corpus(CORPUS.require_whole(path, repacked=True) if job.corpus else path)
 
 
 def _lacks_cells(corpus: Corpus, reading: ReadSettings) -> bool:

@@ -41,7 +41,7 @@ def run_status(folder: RunFolder) -> Status:
 
     results_done = sum(folder.result(result.name).exists() for result in plan.results)
     return Status(
-        done=not untrained and results_done == len(plan.results) and folder.is_reported(),
+        done=not untrained and results_done == len(plan.results) and folder.report.is_complete(),
         members=len(plan.members),
         members_done=len(plan.members) - len(untrained),
         results=len(plan.results),

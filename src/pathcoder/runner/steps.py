@@ -3,7 +3,7 @@
 import logging
 import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
@@ -27,6 +27,7 @@ from pathcoder.runner.options import RunOptions
 from pathcoder.runner.start import start_run
 from pathcoder.study.job import Job
 from pathcoder.support.errors import PathcoderError, StoppedError
+from pathcoder.support.files import VISIBLE_SECONDS, is_visible
 from pathcoder.support.progress import progress
 
 log = logging.getLogger(__name__)
@@ -41,6 +42,8 @@ class _Outcome:
     stopped: bool = False
     #: On rank 0, the cause for each member that failed for good.
     failures: dict[str, str] = field(default_factory=dict)
+    #: And the members that its ranks, or another run's, have stored.
+    finished: Collection[str] = ()
 
 
 def run_steps(
@@ -115,7 +118,7 @@ def _train_missing(
             update = stack.enter_context(progress("train", len(missing)))
             dispatcher = MemberDispatcher(folder, plan, missing, lease, options, update)
         stopped = farm(world, team, dispatcher, work, alarm)
-    return _Outcome(stopped, dispatcher.failures if dispatcher else {})
+    return _Outcome(stopped, dispatcher.failures, dispatcher.finished) if dispatcher else _Outcome(stopped)
 
 
 def _finish(
@@ -123,6 +126,11 @@ def _finish(
 ) -> T | None:
     """After a failure, what did train is still reported."""
     plan, tables = manifest.plan, None
+    for name in outcome.finished:
+        if not is_visible(path := folder.member(name), VISIBLE_SECONDS):
+            raise PathcoderError(
+                f"{path}: was written, but rank 0 cannot see it; give --out a folder that all nodes share"
+            )
     untrained = {member.name for member in folder.untrained(plan)}
     doomed = {name for name in untrained if any(other.name in outcome.failures for other in plan.networks(name))}
     if outcome.stopped and (untrained - doomed or options.until == "report"):

@@ -1,11 +1,14 @@
 """Fitting one member, scoring its fold's rows with it, and storing both."""
 
 import json
+import logging
+import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -30,15 +33,27 @@ from pathcoder.study.design import Design
 from pathcoder.study.plan import Member
 from pathcoder.support.arrays import Ints
 from pathcoder.support.errors import InputError, PathcoderError
+from pathcoder.support.files import VISIBLE_SECONDS, is_visible
 from pathcoder.support.hashing import derive_seed, file_digest
+
+log = logging.getLogger(__name__)
 
 
 class Worker:
     """One rank's part in training members. All the ranks of `group` train; the first one writes."""
 
-    def __init__(self, folder: RunFolder, manifest: Manifest, device: Device, group: Group, threads: int = 1) -> None:
+    def __init__(
+        self,
+        folder: RunFolder,
+        manifest: Manifest,
+        device: Device,
+        group: Group,
+        threads: int = 1,
+        scratch: Path | None = None,
+    ) -> None:
+        self._scratch = scratch
         self._folder, self._plan, self._device, self._group = folder, manifest.plan, device, group
-        self._design, self._threads = Design(manifest.job, folder.open_corpus(manifest)), threads
+        self._design, self._threads = Design(manifest.job, folder.open_corpus(manifest, is_checked=True)), threads
         self._vocabulary = lru_cache(1)(self._build_vocabulary)  # an ensemble's members come one after another
 
     def train(self, member: Member, checkpoints: Checkpoints, tell: Callable[[Event], None]) -> Event:
@@ -97,12 +112,20 @@ class Worker:
             temperature=job.definition(member.method).temperature,
             graph=self._graph,
             # The file has no name, so not even a kill leaves it behind.
-            scratch=lambda: stack.enter_context(tempfile.TemporaryFile(dir=self._folder.path)),
+            scratch=lambda: stack.enter_context(tempfile.TemporaryFile(dir=self._room_for(member))),
             runtime=self._runtime(member),
             group=self._group,
             checkpoints=checkpoints,
             tell=tell,
+            persons=design.persons(member.fold),
         )
+
+    def _room_for(self, member: Member) -> Path:
+        if self._scratch and self._scratch.is_dir() and shutil.disk_usage(self._scratch).free > member.scratch_bytes:
+            return self._scratch
+        if self._scratch:
+            log.warning("%s: has no room for the temporary file of %s, so the run folder has it", self._scratch, member)
+        return self._folder.path
 
     def _runtime(self, member: Member) -> Runtime:
         return Runtime(self._design.job.for_method(member.method).model, lambda: self._device)
@@ -119,6 +142,8 @@ class Worker:
 
     def _graph(self, names: Sequence[str]) -> ModelGraph:
         members = self._plan.networks(*names, teachers=False)
+        for own in members:
+            is_visible(self._folder.member(own.name), VISIBLE_SECONDS)
         return ModelGraph(
             {own.name: load_node(self._state(own.name), self._runtime(own), own.reads) for own in members}
         )
@@ -155,4 +180,5 @@ class Worker:
         self, fold: str, ages: Ages, share: float, tasks: tuple[Task, ...], tokens: int
     ) -> Vocabulary:
         rows = union(self._design.data(fold, task, ages, share).rows("train") for task in tasks)
-        return build_vocabulary(self._design.corpus, rows, self._design.job.vocabulary, tokens, self._threads)
+        design = self._design
+        return build_vocabulary(design.corpus, rows, design.job.vocabulary, tokens, self._threads, design.persons(fold))

@@ -6,6 +6,7 @@ from functools import cache, cached_property, lru_cache
 import numpy as np
 
 from pathcoder.corpus.cohort import Ages, Cohort
+from pathcoder.corpus.copies import Persons, persons_of
 from pathcoder.corpus.labels import CODING_TASKS, Task, require_classes, task_labels
 from pathcoder.corpus.splits import Fold, Splitter, scrambled
 from pathcoder.corpus.store import MISSING, Column, Corpus
@@ -36,6 +37,7 @@ class Design:
         self._splitter = Splitter(corpus, job.split, job.seed, strata, whole=job.study == "deploy")
         self.folds = self._splitter.names
         self._fold = lru_cache(1)(self._splitter.fold)
+        self._persons: dict[str, Persons] = {}
 
     @cached_property
     def cohort(self) -> Cohort:
@@ -56,6 +58,12 @@ class Design:
         if ages == "curated":
             fold = self.cohort.curated(fold)
         return fold if share == 1 else fold.training_on(scrambled(keys) < 2.0**64 * share)
+
+    def persons(self, fold: str) -> Persons | None:
+        """Of its training reports, if a word needs several patients."""
+        if self.job.vocabulary.min_patients > 1 and fold not in self._persons:
+            self._persons = {fold: persons_of(self.corpus, self.fold(fold).rows("train"))}
+        return self._persons.get(fold)
 
     def data(self, fold: str, task: Task, ages: Ages = "all", share: float = 1) -> TaskData:
         return TaskData(self.fold(fold, ages, share), self.labels(task))

@@ -15,6 +15,7 @@ from pathcoder.corpus.cohort import Ages
 from pathcoder.corpus.labels import SCREEN, Task, file_name, needed_columns
 from pathcoder.corpus.store import Corpus
 from pathcoder.corpus.task_data import PREDICTED
+from pathcoder.corpus.vocabulary import build_vocabulary
 from pathcoder.deploy.columns import columns
 from pathcoder.deploy.saved import SavedModel
 from pathcoder.deploy.screening import SCREEN_LEARNER
@@ -27,6 +28,7 @@ from pathcoder.methods.combine import POOLING
 from pathcoder.study.design import Design
 from pathcoder.study.estimate import assumed_pace, member_cost
 from pathcoder.study.job import Job
+from pathcoder.study.learnable import require_something_to_learn, why_too_few
 from pathcoder.study.names import ALGORITHM, Work, continued_name, member_name
 from pathcoder.study.plan import Member, Plan, Result
 from pathcoder.support.errors import InputError
@@ -43,7 +45,7 @@ def make_plan(job: Job, corpus: Corpus) -> Plan:
     if job.study == "deploy":
         columns(job.tasks)  # so that no training ends in a model that cannot predict
     census = design.cohort.census() if job.study == "childhood" else {}
-    plan = Plan(folds=design.chosen_folds(), census=census, terms=read_terms(job.terms))
+    plan = Plan(folds=design.chosen_folds(), census=census, terms=read_terms(job.terms), counts_copies=True)
     if job.site_types:
         plan.site_types = {code: " ".join(sorted(own)) for code, own in read_site_types(job.site_types).items()}
     for fold in plan.folds:
@@ -75,6 +77,8 @@ def make_plan(job: Job, corpus: Corpus) -> Plan:
             stored = {"has_outputs": name in answering, "needs_weights": name in read or deploys}
             stored["full_outputs"] = name in pooled or (name in answering and deploys)
             plan.members.append(member.model_copy(update=stored))
+    if job.study == "deploy":
+        require_something_to_learn(design)
     folds = {fold: partial(design.fold, fold) for fold in plan.folds}
     for member in {(own.method, own.kind, own.heads): own for own in plan.members if not own.start}.values():
         member.learner.check(job.member_spec(member.method, member.learner, member.heads, plan.terms), corpus, folds)
@@ -97,11 +101,10 @@ class _Subject:
         corpus, data = design.corpus, design.data(fold, task, ages, share)
         training, labels = data.learnable("train")
         if not len(training) or not len(data.learnable("validation")[0]):
+            raise InputError(why_too_few(design, fold, task, len(training), share))
+        if job.study == "deploy" and not np.diff(corpus.offsets)[training].any():
             raise InputError(
-                f"folds: fold {fold!r} has too few reports with a {task} to train ({len(training)}) and to validate "
-                "(0 with a class seen in training); add reports, raise split.validation, or leave the fold out"
-                + f"; or raise training_share from {share:g}"
-                * (share < 1)
+                f"every training report with a {task} is empty; name the column of text with read.column.text"
             )
         settings = {key: getattr(job, key).changed() for key in ("split", "vocabulary", "model", "train")}
         if job.for_children:
@@ -115,6 +118,19 @@ class _Subject:
             settings["limit"] = job.limit
         if job.study == "deploy":
             settings["whole"] = True
+        if job.vocabulary.min_patients > 1:
+            counted = partial(build_vocabulary, corpus, data.rows("train"), job.vocabulary, job.model.max_tokens)
+            if (
+                not len(words := counted(persons=design.persons(fold)).words)
+                and job.study == "deploy"
+                and not job.start_from
+            ):
+                raise InputError(
+                    f"vocabulary.min_patients: no word is in the training reports of {job.vocabulary.min_patients} "
+                    "patients, where copies count once; add reports, or lower it"
+                )
+            if not np.array_equal(words, counted().words):  # or else the members of earlier releases serve
+                settings["copies"] = True
         self.common = ALGORITHM, corpus.digest, job.seed, settings, fold, task
         lengths = np.minimum(np.diff(corpus.offsets)[training], job.model.max_tokens)
         self._ranks, self._sizes = data.ranks, data.counts("train")

@@ -1,7 +1,11 @@
 """The errors that reach users as one line instead of a traceback."""
 
-from collections.abc import Iterable
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+
+CHECK_DISK = "make room on its disk and in TMPDIR, and try again"
 
 
 class PathcoderError(Exception):
@@ -26,6 +30,21 @@ class StoppedError(PathcoderError):
     """A run has stopped on a signal or ahead of its time limit. Running it again goes on from there."""
 
     exit_status = 75
+
+
+@contextmanager
+def machine_faults() -> Iterator[None]:
+    """Turn a full or failing disk, or a lack of memory, into one of our errors."""
+    try:
+        yield
+    except BrokenPipeError:  # its reader has seen enough
+        raise
+    except (OSError, sqlite3.OperationalError) as error:
+        place = printable(str(getattr(error, "filename", None) or "a file"))
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        raise PathcoderError(f"{place}: could not be read or written ({cause}); {CHECK_DISK}") from None
+    except MemoryError:
+        raise PathcoderError("there is too little memory; ask for more, or start fewer ranks on a node") from None
 
 
 def suggest(wrong: str, valid: Iterable[str], most: int = 20) -> str:

@@ -1,39 +1,65 @@
 """Writing files that are private to their owner, and either complete or absent."""
 
-import errno
+import glob
 import gzip
 import io
 import os
-import tempfile
+import re
+import secrets
+import shutil
+import socket
+import sqlite3
+import time
+import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
-from pathcoder.support.errors import InputError, PathcoderError
+from pathcoder.support.errors import CHECK_DISK, InputError, PathcoderError
 
-_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+#: After so long, what another node left half-written is taken for a dead process's.
+_STALE_SECONDS = 24 * 3600
+#: A network file system may go on saying for a minute that a file is absent.
+VISIBLE_SECONDS = 75.0
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield an owner-only file beside `path`, which takes its place if the block succeeds."""
+    """Yield an owner-only file beside `path`, which takes its place if the block succeeds.
+
+    Where the file system allows, it has no name until then, so not even a kill leaves it behind.
+    """
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: is a folder or a device; give the name of a file to write")
-    with _writing(path):
-        handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".partial")
-    partial = Path(name)
+    with _beside(path) as partial:
+        nameless = _nameless(path.parent)
+        handle = os.open(partial, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600) if nameless is None else nameless
     try:
-        yield partial
-        os.fsync(handle)
-        partial.replace(path)
-    except OSError as error:
-        if error.errno not in _FULL:
-            raise
-        raise PathcoderError(f"{path}: was not written ({error.strerror}); make room, and try again") from None
+        with failed_writes(path):
+            yield (own := partial if nameless is None else Path(f"/proc/self/fd/{handle}"))
+            os.fsync(handle)
+            if own != partial:
+                os.link(own, partial, src_dir_fd=handle)  # with that argument, Python follows the link
+            partial.replace(path)
     finally:
         os.close(handle)
         partial.unlink(missing_ok=True)
+
+
+def _nameless(folder: Path) -> int | None:
+    with suppress(OSError, AttributeError):
+        return os.open(folder, os.O_RDWR | os.O_TMPFILE, 0o600) if Path("/proc/self/fd").is_dir() else None
+    return None
+
+
+@contextmanager
+def failed_writes(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        raise PathcoderError(f"{path}: was not written ({cause}); {CHECK_DISK}") from None
 
 
 @contextmanager
@@ -83,21 +109,64 @@ def atomic_folder(path: Path, ours: Callable[[Path], bool]) -> Iterator[Path]:
     """`atomic` for a folder. It replaces one that is there only if that is empty or `ours`."""
     if path.exists() and not (path.is_dir() and (not any(path.iterdir()) or ours(path))):
         raise InputError(f"{path}: holds other files, which would be lost; choose another place")
-    with _writing(path):
-        scratch = tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.", suffix=".partial")
-    with scratch:
-        new = Path(scratch.name, "new")
+    with scratch_folder(path) as scratch, failed_writes(path):
+        new, old = scratch / "new", scratch / "old"
         new.mkdir(mode=0o700)
         yield new
-        if path.exists():
-            path.rename(new.with_name("old"))
-        new.rename(path)
+        try:
+            if path.exists():
+                path.rename(old)
+            new.rename(path)
+        finally:
+            if old.exists() and not path.exists():
+                old.rename(path)
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def scratch_folder(path: Path) -> Iterator[Path]:
+    """Yield an owner-only folder beside `path`, which lasts as long as the block."""
+    with _beside(path) as partial:
+        partial.mkdir(mode=0o700)
+    try:
+        yield partial
+    finally:
+        remove(partial)
+
+
+def remove(path: Path) -> None:
+    """A file or a folder, if that can be done."""
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        path.unlink()
+
+
+def is_visible(path: Path, seconds: float = 0) -> bool:
+    """Whether a file that another node may have written is there, or comes in so many seconds.
+
+    NFS remembers that a name was absent, until its folder is opened again.
+    """
+    end = time.monotonic() + seconds
+    while not path.exists():
+        with suppress(OSError), os.scandir(path.parent) as entries:
+            next(entries, None)
+        if time.monotonic() >= end:
+            break
+        time.sleep(0.1)
+    return path.exists()
+
+
+@contextmanager
+def _beside(path: Path) -> Iterator[Path]:
+    """Yield a new name for a half-written `path`, once those that killed processes left are gone."""
+    start, node = f".{path.name[:100]}.", f"{zlib.crc32(socket.gethostname().encode()):x}"
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        yield
+        for left in path.parent.glob(f"{glob.escape(start)}*.partial"):
+            with suppress(OSError):
+                writer = re.search(rf"\.{node}-(\d+)-\w+\.partial$", left.name)
+                is_dead = writer and not Path("/proc", writer[1]).exists()
+                if is_dead or time.time() - left.stat().st_mtime > _STALE_SECONDS:
+                    remove(left)
+        yield path.with_name(f"{start}{node}-{os.getpid()}-{secrets.token_hex(4)}.partial")
     except OSError as error:
         raise InputError(f"{path}: cannot write here ({error.strerror}); choose another place") from None

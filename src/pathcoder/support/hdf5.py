@@ -4,7 +4,7 @@ checksum, which HDF5 itself passes over."""
 import io
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -18,6 +18,8 @@ STRING = h5py.string_dtype()
 _SEAL = b"pathcoder-crc32:"
 _SEAL_BYTES = len(_SEAL) + 4
 _BLOCK = 1 << 20
+#: What h5py raises on damaged bytes.
+DAMAGE = OSError, KeyError, RuntimeError, ValueError, TypeError
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Format:
     def create(self, path: Path) -> Iterator[h5py.File]:
         """Write a new private file, which appears at `path` only when it is complete."""
         with atomic(path) as partial:
-            with _Guarded(partial, "r+") as raw:
+            with _Guarded(partial) as raw:
                 try:
                     with h5py.File(raw, "w") as file:
                         file.attrs.update(format=f"pathcoder-{self.kind}", format_version=self.version, sealed=True)
@@ -49,15 +51,25 @@ class Format:
     def open(self, path: Path) -> Iterator[h5py.File]:
         """Read a file of this kind, written by this release or an earlier one."""
         require_file(path)
-        try:
-            file = h5py.File(path, "r", locking=False)
-        except OSError:
-            raise InputError(f"{path}: is truncated, damaged or not a {self.kind} file; {self.remedy}") from None
-        with file:
-            if file.attrs.get("format") != f"pathcoder-{self.kind}":
+        with ExitStack() as stack:
+            try:
+                file = stack.enter_context(h5py.File(path, "r", locking=False))
+                kind, version = file.attrs.get("format"), int(file.attrs.get("format_version", 0))
+            except DAMAGE:
+                raise self._damaged(path) from None
+            if kind != f"pathcoder-{self.kind}":
                 raise InputError(f"{path}: is not a pathcoder {self.kind} file; {self.remedy}")
-            check_version(path, int(file.attrs["format_version"]), self.version)
+            check_version(path, version, self.version)
             yield file
+
+    def require_whole(self, path: Path, repacked: bool = False) -> Path:
+        """It reads the whole file."""
+        if is_damaged(path, repacked):
+            raise self._damaged(path)
+        return path
+
+    def _damaged(self, path: Path) -> InputError:
+        return InputError(f"{path}: is truncated, damaged or not a {self.kind} file; {self.remedy}")
 
     def is_outdated(self, path: Path) -> bool:
         with self.open(path) as file:
@@ -73,7 +85,7 @@ def is_damaged(path: Path, repacked: bool = False) -> bool:
         stream.seek(size)
         if (found := stream.read()).startswith(_SEAL):
             return found != _seal(stream, size)
-    with suppress(OSError, KeyError, RuntimeError), h5py.File(path, "r", locking=False) as file:
+    with suppress(*DAMAGE), h5py.File(path, "r", locking=False) as file:
         return "sealed" in file.attrs and not repacked
     return True
 
@@ -99,18 +111,37 @@ def _seal(stream: IO[bytes], size: int) -> bytes:
 
 
 class _Guarded(io.FileIO):
-    """Keeps a failed write from HDF5, which may drop the error when it flushes a buffer, or crash on closing."""
+    """Keeps a failed write from HDF5, which may drop the error when it flushes a buffer, or crash on closing.
+
+    It would also crash on reading back what was lost, so from then on its own records are held in memory.
+    """
 
     failure: OSError | None = None
 
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "r+")
+        self._unwritten: list[tuple[int, bytes]] = []
+
     def write(self, data: Any) -> int:
         rest = whole = memoryview(data).cast("B")
+        start = self.tell()
         try:
             while rest and not self.failure:
                 rest = rest[super().write(rest) :]
         except OSError as error:
             self.failure = error
+        if self.failure and (len(whole) < _BLOCK or bytes(whole[:4]) == b"GCOL"):  # or else it is a dataset's values
+            self._unwritten.append((start, bytes(whole)))
         return len(whole)
+
+    def readinto(self, buffer: Any) -> int:
+        start, view = self.tell(), memoryview(buffer).cast("B")
+        size = super().readinto(view) or 0
+        view[size:] = bytes(len(view) - size)
+        for place, data in self._unwritten:
+            if (first := max(place, start)) < (end := min(place + len(data), start + len(view))):
+                view[first - start : end - start] = data[first - place : end - place]
+        return len(view)
 
     def truncate(self, size: int | None = None) -> int:
         try:

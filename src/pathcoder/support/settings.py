@@ -75,7 +75,7 @@ def _suggest_key(settings: type[Settings], names: list[str]) -> str:
     own = settings
     for name in parents:  # the name of a user's method is no key, and is passed over
         own = own.table_type(name) or own
-    if own is not settings and wrong in settings.model_fields:
+    if own is not settings and wrong in settings.model_fields and not settings.table_type(wrong):
         return "it belongs at the top, before any [table]"
     tables = ((name, settings.table_type(name)) for name in settings.key_names())
     homes = [f"[{name}]" for name, table in tables if table and wrong in table.model_fields]

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from pathcoder.support.errors import InputError, suggest
 from pathcoder.support.files import require_file
+from pathcoder.support.records import verified
 from pathcoder.support.settings import Settings, explain
 
 
@@ -30,11 +31,15 @@ def read_table(path: Path, what: str) -> dict[str, Any]:
     require_file(path)
     kind, parser = ("JSON", json) if path.suffix == ".json" else ("TOML", tomllib)
     try:
-        return dict(parser.loads(path.read_text("utf-8-sig")))
+        table = dict(parser.loads(path.read_text("utf-8-sig")))
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text; give {what}, saved as UTF-8") from None
-    except ValueError as error:
+    except (ValueError, TypeError) as error:
         raise InputError(f"{path}: is not valid {kind}: {error}; correct that line") from None
+    try:
+        return verified(table)
+    except ValueError:
+        raise InputError(f"{path}: has changed since `submit` wrote it; submit the job again") from None
 
 
 def parse_value(option: str, key: str, text: str) -> object:

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from pathcoder.cluster.doctor.finding import Finding, Verdict, first_problem
+from pathcoder.cluster.gpus import has_gpus
 from pathcoder.cluster.horovod_group import horovod_group
 from pathcoder.cluster.world import World
 
@@ -29,6 +30,11 @@ def check_collectives(world: World, required: bool) -> list[Finding]:
         return [libraries, Finding("Horovod", fault if installed or required else "skipped", unloadable)]
     if libraries.verdict != "ok":  # one library's communicator would crash the other
         return [libraries, Finding("Horovod", "skipped", "it needs one MPI library")]
+    if not required and any(world.exchange(has_gpus())):  # NCCL can hang, or end the process
+        return [
+            libraries,
+            Finding("Horovod", "skipped", "it loads; only groups need it, and --horovod tries it on GPUs"),
+        ]
     return [libraries, _allreduce(world, fault)]
 
 
@@ -56,10 +62,13 @@ def _load() -> str | None:
 def _allreduce(world: World, fault: Verdict) -> Finding:
     import tensorflow as tf
 
-    with horovod_group(world) as group:
-        total = float(group.total(tf.constant(world.rank + 1.0), "doctor"))
     expected = world.size * (world.size + 1) / 2
-    wrong = None if total == expected else f"an allreduce gave {total:g}, not {expected:g}; {_BUILD}"
+    try:
+        with horovod_group(world) as group:
+            total = float(group.total(tf.constant(world.rank + 1.0), "doctor"))
+        wrong = None if total == expected else f"an allreduce gave {total:g}, not {expected:g}; {_BUILD}"
+    except Exception as error:  # NCCL's and MPI's come in many kinds, and no report has been read
+        wrong = f"an allreduce failed ({type(error).__name__}: {' '.join(str(error).split())[:200]}); {_BUILD}"
     if problem := first_problem(world.exchange(wrong)):
         return Finding("Horovod", fault, problem)
     return Finding("Horovod", "ok", f"an allreduce over {world.size} rank(s) is right")

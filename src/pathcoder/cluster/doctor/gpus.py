@@ -3,11 +3,12 @@
 import ctypes
 import os
 import socket
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from importlib import import_module
 
 from pathcoder.cluster.doctor.finding import Finding, first_problem
+from pathcoder.cluster.gpus import FELL_BACK, NONE_VISIBLE, has_gpus
 from pathcoder.cluster.placement import Placement, place
 from pathcoder.cluster.world import World
 
@@ -36,7 +37,7 @@ def judge(ranks: Sequence[Seen], required: bool) -> Finding:
         return Finding("devices", "failed", problem)
     if not (required or any(seen.allotted or seen.gpu for seen in ranks)):
         return Finding("devices", "ok", f"CPUs, with {min(seen.threads for seen in ranks)} thread(s) a rank")
-    if problem := first_problem([None if seen.gpu else _why_on_cpu(seen) for seen in ranks]):
+    if problem := first_problem([None if seen.gpu else FELL_BACK if seen.allotted else NONE_VISIBLE for seen in ranks]):
         return Finding("devices", "failed", problem)
     owners: dict[str | None, int] = {}
     for rank, seen in enumerate(ranks):
@@ -44,19 +45,6 @@ def judge(ranks: Sequence[Seen], required: bool) -> Finding:
             advice = "start no more ranks on a node than it has GPUs"
             return Finding("devices", "failed", f"ranks {owner} and {rank} share the GPU {seen.gpu}; {advice}")
     return Finding("devices", "ok", f"{len(ranks)} GPU(s), one for each rank")
-
-
-def has_gpus(environment: Mapping[str, str] = os.environ) -> bool:
-    """Whether the scheduler gave this rank a GPU. An empty list, or -1, is how a user hides them."""
-    if "CUDA_VISIBLE_DEVICES" in environment:
-        return environment["CUDA_VISIBLE_DEVICES"] not in ("", "-1", "NoDevFiles")
-    return any(environment.get(name) for name in ("SLURM_STEP_GPUS", "SLURM_JOB_GPUS"))
-
-
-def _why_on_cpu(seen: Seen) -> str:
-    if seen.allotted:
-        return "TensorFlow fell back to the CPU; install its GPU build, and check the driver with nvidia-smi"
-    return "no GPU is visible, so it would train on the CPU; ask the scheduler for one for each rank"
 
 
 def _take_device(world: World, claim: Claim) -> Seen:

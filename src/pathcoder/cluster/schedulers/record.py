@@ -13,7 +13,7 @@ from pathcoder.support.errors import InputError
 from pathcoder.support.hashing import digest
 from pathcoder.support.records import read_record
 
-CHAIN_VERSION = 1
+CHAIN_VERSION = 2
 
 
 class Record(BaseModel):
@@ -53,4 +53,5 @@ class BatchFolder:
 
     def read_record(self) -> Record | None:
         """None if nothing was ever submitted here."""
-        return read_record(self.record, Record, CHAIN_VERSION, "cancel its jobs by hand, then delete it")
+        remedy = "cancel its jobs by hand, then delete it"
+        return read_record(self.record, Record, range(2, CHAIN_VERSION + 1), remedy)

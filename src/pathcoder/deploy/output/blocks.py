@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from pathcoder.deploy.coded import CodedReport
-from pathcoder.deploy.output.formats import failing_clearly, writer_for, writing
+from pathcoder.deploy.output.formats import writer_for, writing
 from pathcoder.deploy.output.rows import Cell, Columns
 from pathcoder.deploy.output.text import csv_header, csv_rows, csv_writer, jsonl_rows, jsonl_writer
-from pathcoder.support.files import atomic_text
+from pathcoder.support.files import atomic_text, failed_writes
 
 #: In these formats a row's text depends on no other row.
 _TEXT_ROWS: dict[object, Any] = {csv_writer: csv_rows, jsonl_writer: jsonl_rows}
@@ -33,7 +33,7 @@ def block_of(path: Path, columns: Columns, cases: Sequence[CodedReport], rows: S
 def writing_blocks(path: Path, columns: Columns) -> Iterator[Callable[[Any], object]]:
     """As `writing`, for what `block_of` gives."""
     if (writer := writer_for(path)) in _TEXT_ROWS:
-        with failing_clearly(path), atomic_text(path) as stream:
+        with failed_writes(path), atomic_text(path) as stream:
             if writer is csv_writer:
                 csv_header(stream, columns)
             yield stream.write

@@ -1,6 +1,5 @@
 """Choosing the writer by the file's ending."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathcoder.deploy.output.naaccr import dictionary_path, naaccr_writer
 from pathcoder.deploy.output.parquet import parquet_writer
 from pathcoder.deploy.output.rows import Columns, WriteRow
 from pathcoder.deploy.output.text import csv_writer, jsonl_writer
-from pathcoder.support.errors import PathcoderError
+from pathcoder.support.files import failed_writes
 
 _NAACCR = (".xml", ".xml.gz")
 _WRITERS = {
@@ -32,14 +31,5 @@ def writer_for(path: Path) -> Callable[[Path, Columns], AbstractContextManager[W
 @contextmanager
 def writing(path: Path, columns: Columns) -> Iterator[WriteRow]:
     """Yield a function that takes a coded report and its row. The file appears if the block succeeds."""
-    with failing_clearly(path), writer_for(path)(path, columns) as write:
+    with failed_writes(path), writer_for(path)(path, columns) as write:
         yield write
-
-
-@contextmanager
-def failing_clearly(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, sqlite3.OperationalError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise PathcoderError(f"{path}: was not written ({cause}); check its disk and TMPDIR, and try again") from None

@@ -54,7 +54,11 @@ def json_entries(text: Text, wanted: Wanted, notices: list[str], span: Span | No
                     raise ValueError(f"{field} is a list or an object; give one string or number")
             # A list or an object is nothing to hold out by.
             nested = {key.strip() for key, value in pairs if isinstance(value, list | tuple)}
-            cells = ["" if key.strip() in nested else cell_text(value) for key, value in pairs]
+            read = {*columns.standard.values(), *columns.further.values()}
+            cells = [
+                "" if key.strip() in nested else cell_text(value) if column in read else _unread(value)
+                for column, (key, value) in enumerate(pairs)
+            ]
             entry = replace(reader.entry(entry.place, columns, cells), problem=entry.problem)
             entry.extra = {name: cell for name, cell in entry.extra.items() if name not in nested}
             if wanted.needs_text and "text" not in entry.cells:
@@ -65,3 +69,8 @@ def json_entries(text: Text, wanted: Wanted, notices: list[str], span: Span | No
     reader.end()
     if first and not span:
         raise InputError(f"{text.name}: is empty; export the file again")
+
+
+def _unread(value: object) -> str:
+    """The cell of a column that can cost no row."""
+    return "" if value is None else str(value)

@@ -92,7 +92,8 @@ class BlendLearner(Learner[BlendSettings]):
         own = {key.replace("penalty", "pull"): value for key, value in spec.settings.changed().items()}
         match, terms = own.pop("match", {}), [terms_for(task, spec.terms) for task in spec.tasks]
         own.pop("shipped_names", None)
-        identity = [own, match, terms] if spec.settings.uses_terms and any(terms) else [own]
+        identity: list[Any] = [own, match, terms] if spec.settings.uses_terms and any(terms) else [own]
+        identity += ["small counts"] * (spec.vocabulary.min_patients > 1)
         return [*identity, reader_digest(), spec.breaks_digest, spec.terms] if _reads_diagnosis(spec) else identity
 
     def cost(self, spec: MemberSpec[BlendSettings], size: Size) -> Cost:
@@ -111,6 +112,7 @@ class BlendLearner(Learner[BlendSettings]):
         reader = _reader(context) if _reads_diagnosis(spec) else None
         beliefs = _beliefs(context, reader) if reader else {}
         stated = reader.read(reports.source, reports.rows) if reader else {}
+        fewest = spec.vocabulary.min_patients
         for task in spec.tasks:
             data, partner, settings = context.data(task), _partner(task, members), spec.settings
             training, evidence = data.rows("train"), earlier[task].evidence if earlier else None
@@ -123,7 +125,7 @@ class BlendLearner(Learner[BlendSettings]):
                 context.labels(partner) if partner else None,
             )
             blends[task] = Blend.fit(
-                settings, data.labels, training, inputs, evidence, others, earlier.get(task), beliefs.get(task)
+                settings, data.labels, training, inputs, evidence, others, earlier.get(task), beliefs.get(task), fewest
             )
             if task in beliefs and task in STARTING_WEIGHTS:
                 start = (earlier[task].confidence if task in earlier else None) or STARTING_WEIGHTS[task]

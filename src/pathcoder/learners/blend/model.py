@@ -17,6 +17,7 @@ from pathcoder.learners.blend.conditional_logit import Choices, fit_weights, sho
 from pathcoder.learners.blend.confidence import FirstCodes, fitted
 from pathcoder.learners.blend.features import Candidates, Partnership, TaskScores
 from pathcoder.learners.blend.habits import Habits
+from pathcoder.learners.blend.small_counts import suppress_small
 from pathcoder.learners.blend.starting_weights import FIRM, STATED, Start, starting_weights
 from pathcoder.learners.blend.term_evidence import MatchSettings, TermEvidence
 from pathcoder.support.arrays import Floats, Ints, State, log_softmax, positions
@@ -117,10 +118,12 @@ class Blend:
         partner_labels: Column | None = None,
         earlier: "Blend | None" = None,
         belief: Belief | None = None,
+        fewest: int = 1,
     ) -> Self:
         """Count labels in `training` and fit the weights on `validation`, which no model may have trained on.
 
         After fine-tuning, `earlier` is the first model's blend. Its counts are added, and its weights are the defaults.
+        No count under `fewest` is kept exactly.
         """
         if not settings.uses_terms or not (evidence and evidence.codes):
             evidence = None
@@ -142,6 +145,15 @@ class Blend:
             for counted in filter(None, [belief, earlier.belief if earlier else None]):
                 habits.add(counted.habits)
             belief = replace(belief, habits=habits)
+        of_belief = (habits.pairs, habits.reports, habits.named) if belief else ()
+        for counts in (
+            own.counts,
+            partner.counts,
+            pairs,
+            *of_belief,
+            *(evidence.counts().values() if evidence else ()),
+        ):
+            suppress_small(counts, fewest)
         self = cls(settings, evidence, own, partner, pairs, {}, belief)
 
         features, truth = list(self._features(validation.take(slice(0)))), labelled(labels, validation.rows, own.codes)

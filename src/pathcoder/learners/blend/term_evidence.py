@@ -72,14 +72,14 @@ class TermEvidence:
             "codes": [code for code, _ in self._names],
             "stems": [" ".join(stems) for _, stems in self._names],
             "lookalikes": self._lookalikes,
-            **self._counts(),
+            **self.counts(),
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         names = [(code, tuple(stems.split())) for code, stems in zip(state["codes"], state["stems"], strict=True)]
         self = cls(names, state["lookalikes"], MatchSettings.model_validate_json(state["settings"][0]))
-        for key, counts in self._counts().items():
+        for key, counts in self.counts().items():
             counts[...] = state[key]
         return self
 
@@ -125,7 +125,7 @@ class TermEvidence:
                 return list(best.values())
         return []
 
-    def _counts(self) -> dict[str, Ints]:
+    def counts(self) -> dict[str, Ints]:
         return {
             "total": self._total,
             "with_code": self._with_code,

@@ -50,7 +50,8 @@ class LinearLearner(Learner[LinearSettings]):
     def fit(self, context: FitContext[LinearSettings]) -> Predictor:
         spec, corpus, data = context.spec, context.corpus, context.data(context.spec.tasks[0])
         rows, patients = (data.rows("train"), data.rows("validation")), spec.vocabulary.min_patients
-        linear = Linear.fit(corpus, data.labels, *rows, context.words, corpus.patient_keys, patients, spec.settings)
+        privacy = corpus.patient_keys, patients
+        linear = Linear.fit(corpus, data.labels, *rows, context.words, *privacy, spec.settings, context.persons)
         return LinearPredictor(spec.tasks[0], linear)
 
     def load(self, state: ModelState, runtime: Runtime) -> Predictor:

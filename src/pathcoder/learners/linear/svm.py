@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
+from pathcoder.corpus.copies import Persons
 from pathcoder.corpus.store import Column, classes_of, labelled
 from pathcoder.support.arrays import Floats, Ints, Keys, State, log_softmax
 from pathcoder.support.settings import Settings
@@ -64,6 +65,7 @@ class Linear:
         patient_keys: Keys,
         min_patients: int,
         settings: LinearSettings,
+        persons: Persons | None = None,
     ) -> Self:
         """Learn from `training`, and set the temperature on `validation`. Rows without a label are passed over."""
         classes = classes_of(labels, training)
@@ -77,7 +79,11 @@ class Linear:
         grams = Grams.common(reports, training, vocabulary, max(settings.min_reports, min_patients))
         counts = grams.count(reports, training)
         scales, merits = _scales(counts, truth, settings.weighting)
-        merits[_reports_by_group(counts, patient_keys[training]).getnnz(axis=0) < min_patients] = 0
+        patients = _reports_by_group(counts, patient_keys[training]).getnnz(axis=0)
+        merits[patients < min_patients] = 0
+        if persons:
+            counted = _reports_by_group(counts, persons.numbers[training]).getnnz(axis=0)
+            merits[~persons.allow(counted, patients, min_patients)] = 0
         best = np.argsort(-merits, kind="stable")[: settings.features]
         kept = np.sort(best[merits[best] > 0])
         grams, scales = grams.take(kept), scales[kept].astype(np.float32)

@@ -1,0 +1,85 @@
+"""Which reports may be one person's, whatever their ids say: for keeping a name out of a model's words."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from pathcoder.corpus.store import Corpus
+from pathcoder.support.arrays import Bools, Ints
+
+#: A report's sketch has the least hash of its word pairs in each of so many bins (one-permutation MinHash).
+_BINS = 32
+#: Two reports are near copies if their sketches agree in so many. That is the share of their pairs in common.
+_ALIKE = 17
+#: A word of so many patients is a form's, even if all their reports are alike. It is less in a small corpus.
+_FEWEST_OF_A_FORM, _MOST_OF_ONE_PERSON, _SHARE = 13, 50, 1 / 15
+
+
+class Persons(NamedTuple):
+    #: A number for each report of the corpus.
+    numbers: Ints
+    #: A word or pair of this many patients is no one person's.
+    common: int
+
+    def allow(self, persons: Ints, patients: Ints, fewest: int) -> Bools:
+        """Which words a model may hold, given how many persons and how many patients have each."""
+        return np.asarray((persons >= fewest) | (patients >= max(self.common, fewest)))
+
+
+def persons_of(corpus: Corpus, rows: Ints) -> Persons:
+    """Among `rows`, reports are one person's if copies, near copies or a patient id in any registry link them."""
+    from scipy.sparse import coo_array  # slow to import, and reading a job needs only the settings
+    from scipy.sparse.csgraph import connected_components
+
+    sketches, ids = np.zeros((len(rows), _BINS), np.uint16), corpus.ids("patient_id")
+    _compiled_sketch()(corpus.tokens, corpus.offsets, rows, sketches)
+    keys, links = corpus.patient_keys[rows], []
+    named: dict[object, int] = {}
+    bare = [named.setdefault(ids[row].casefold() or row, len(named)) for row in rows.tolist()]
+    del ids, named
+    for same in (keys, np.array(bare, np.int64), corpus.text_keys[rows]):
+        order = np.argsort(same)
+        links.append(np.stack([order[:-1], order[1:]])[:, same[order[:-1]] == same[order[1:]]])
+    for first in range(0, _BINS, 2):  # sorting by a few bins brings near copies side by side
+        order = np.argsort(
+            np.ascontiguousarray(sketches[:, (first + np.arange(4)) % _BINS]).view("<u8")[:, 0], kind="stable"
+        )
+        links.append(np.stack([order[:-1], order[1:]])[:, _are_alike(sketches, order)])
+    ends = np.concatenate(links, axis=1)
+    numbers = np.full(len(corpus), -1, np.int32)
+    graph = coo_array((np.ones(ends.shape[1], bool), tuple(ends)), (len(rows), len(rows)))
+    numbers[rows] = connected_components(graph, directed=False)[1]
+    return Persons(numbers, int(np.clip(len(np.unique(keys)) * _SHARE, _FEWEST_OF_A_FORM, _MOST_OF_ONE_PERSON)))
+
+
+def _are_alike(sketches: Ints, order: Ints) -> Bools:
+    """For each in `order` but the last, and the next."""
+    blocks = (sketches[order[start : start + (1 << 16) + 1]] for start in range(0, max(len(order), 1), 1 << 16))
+    return np.concatenate([(own[:-1] == own[1:]).sum(axis=1) >= _ALIKE for own in blocks])
+
+
+def _sketch(tokens: Ints, offsets: Ints, rows: Ints, sketches: Ints) -> None:
+    """An empty bin takes the next one's value. A report of under two words is like no other."""
+    least, empty = np.empty(_BINS, np.uint64), np.uint64(2**64 - 1)
+    for index in range(len(rows)):
+        least[:] = empty
+        for at in range(offsets[rows[index]] + 1, offsets[rows[index] + 1]):
+            mixed = (np.uint64(tokens[at - 1]) << np.uint64(32) | np.uint64(tokens[at])) * np.uint64(0x9E3779B97F4A7C15)
+            mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9)
+            least[mixed >> np.uint64(59)] = min(least[mixed >> np.uint64(59)], mixed)
+        for own in range(_BINS):
+            step = 0
+            while step < _BINS and least[(own + step) % _BINS] == empty:
+                step += 1
+            found = least[(own + step) % _BINS] >> np.uint64(20)
+            sketches[index, own] = found if step < _BINS else np.uint64(index)
+
+
+@cache
+def _compiled_sketch() -> Callable[..., None]:
+    from pathcoder.support.compiled import compiled  # slow to import
+
+    sketch: Callable[..., None] = compiled(_sketch, boundscheck=True)
+    return sketch
