@@ -8,6 +8,7 @@ import numpy as np
 
 from pathcoder.codes.iccc import SUBGROUPS, subgroup_positions
 from pathcoder.codes.iccc_rules import RULES, UNCLASSIFIED
+from pathcoder.codes.spellings import is_only_icd_10
 from pathcoder.corpus.cohort import ChildhoodSettings
 from pathcoder.ingest.report import SYNTHETIC, Report
 from pathcoder.synth.prose import BEHAVIOR_WORDS, Prose, word
@@ -69,6 +70,7 @@ class ChildhoodGenerator:
             rule = rules[random.integers(len(rules))]
             histology, sites = random.choice(sorted(rule.histologies)), random.permutation(sorted(rule.sites))
             sites = sites[subgroup_positions(sites, np.array(histology), np.array(3)) == SUBGROUPS.index(subgroup)]
+            sites = sites[[not is_only_icd_10(f"C{site:03}") for site in sites]] if len(sites) else sites
             kept = sorted(sites, key=lambda site: site % 20 != 9)[:_SITES]  # few sites in all, as in real life
             entities += [_Entity(int(histology), kept, 3)] * bool(kept)
         return entities
