@@ -24,6 +24,8 @@ from pathcoder.runner.events import read_events
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
+#: The tests that damage files at random do so many times as much.
+ROUNDS = int(os.environ.get("PATHCODER_ROUNDS", "1"))
 
 TINY_JOB = """
 tasks = ["histology", "subsite"]

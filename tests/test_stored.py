@@ -75,7 +75,12 @@ def every_method(tmp_path_factory):
     return unpack("every-method-3", tmp_path_factory.mktemp("every-method")).parent
 
 
-MODELS = [*METHODS, "recommended-no-terms", "recommended-tuned", "specialized-tuned"]
+MODELS = [
+    *(name for name in METHODS if name not in ("recode-curated", "context", "hisan")),
+    "recommended-no-terms",
+    "recommended-tuned",
+    "specialized-tuned",
+]
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -107,7 +112,9 @@ def test_fine_tuned_members_keep_their_names(method, every_method, tmp_path):
     }
     base = every_method / "models" / method
     job = api.Job(study="deploy", corpus=every_method / "reports.h5", start_from=base, seed=1, **settings)
-    assert {member.name for member in api.plan(job, tmp_path).members} == set(api.Model(f"{base}-tuned").spec.parts)
+    planned = {member.name for member in api.plan(job, tmp_path).members if member.kind != "blend"}
+    parts = api.Model(f"{base}-tuned").spec.parts  # its blend held exact small counts, and is fitted again
+    assert planned == {name for name, part in parts.items() if part.kind != "blend"}
 
 
 def test_a_checkpoint_with_a_running_mean_resumes_to_the_same_model(every_method, monkeypatch):

@@ -63,3 +63,25 @@ def test_a_new_job_waits_to_see_whether_another_nodes_lease_is_alive(tmp_path, a
         os.utime(theirs, (0, time.time() + (1 if alive else -1000)))
         settled.result()
         assert ours.others("lease") == alive
+
+
+def test_a_lease_lives_though_its_modification_time_lags(tmp_path, monkeypatch):
+    monkeypatch.setattr(leases, "_node", lambda: b"another-node")
+    with Lease(tmp_path) as theirs:
+        assert theirs.take("x")
+        monkeypatch.undo()
+        os.utime(next(tmp_path.glob("lease.*")), (0, 0))
+        with Lease(tmp_path) as ours:
+            assert not ours.take("x")
+
+
+def test_a_lease_that_was_taken_for_dead_gets_its_locks_back(tmp_path, monkeypatch):
+    monkeypatch.setattr(leases, "_BEAT_SECONDS", 0.01)
+    with Lease(tmp_path) as stalled:
+        assert stalled.take("x")
+        for path in list(tmp_path.iterdir()):
+            path.unlink(missing_ok=True)
+        while not list(tmp_path.glob("x.*")):
+            time.sleep(0.01)
+        with Lease(tmp_path) as other:
+            assert not other.take("x")

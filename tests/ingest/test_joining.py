@@ -79,7 +79,7 @@ def test_a_skipped_row_does_not_make_the_other_tumour_certain(tmp_path):
     [
         ("patient_id,site\n01,C509\n", "one row fits reports of two registries"),
         ("patient_id,site\n1,C509\n", "labels no report.*2 of those would match but for leading zeros"),
-        ("mrn,site\n01,C509\n", "no column is named 'report_id' or 'patient_id'"),
+        ("chart,site\n01,C509\n", "no column is named 'report_id' or 'patient_id'"),
         ("patient_id,age\n01,50\n", "holds no codes; name their column with --column site="),
         ('{"registry": "R1", "patient_id": "01", "site": ""}', "holds no codes"),
         ("patient_id,site\n01,C509\n,C509\n", "line 3: has no report_id or patient_id"),

@@ -5,6 +5,7 @@ import random
 from functools import partial
 
 import pytest
+from helpers import ROUNDS
 from report_files import (
     as_csv,
     as_hl7,
@@ -23,6 +24,7 @@ from report_files import (
 )
 
 from pathcoder import api
+from pathcoder.codes.knowledge import sites
 from pathcoder.ingest import decoding
 
 WORDS = [
@@ -43,6 +45,7 @@ WORDS = [
     "'",
 ]
 ENDS = ("\n", "\r", "\r\n", "\x0b\x1c\n")
+SUBSITES = [code for code in sites() if len(code) == 4]
 SITES = ("C{}{}", "C{}.{}", "c{}.{}", "{}{}", "{}.{}", "C{}.{}-Somewhere, NOS", " C{}{} ")
 HISTOLOGIES = ("{}/{}", "{}{}", "M{}/{}", "M-{}/{}2", "{}/{}: some name", "m-{}/{}")
 AGES = ("{}", "{:03}", "{}.0", "{:.2E}", "{}.125")
@@ -84,7 +87,7 @@ def canonical_rows(seed, count=20):
             "registry": draw.choice(["R1", "0002"]),
             "date": draw.choice(["", f"20{draw.randrange(10, 25)}-03-{draw.randrange(10, 29)}"]),
             "age": draw.choice(["", str(draw.randrange(121))]),
-            "site": f"C{draw.randrange(810):03}",
+            "site": draw.choice(SUBSITES),
             "histology": str(draw.randrange(8000, 9999)),
             "behavior": draw.choice("012369"),
             "laterality": draw.choice(["", "left", "right"]),
@@ -177,7 +180,7 @@ DAMAGE = {name: (write, mangled) for name, write in (WHOLE | BARE).items()} | {
 def test_mangled_bytes_give_reports_or_a_clear_error(tmp_path, caplog, name):
     (write, mangle), draw = DAMAGE[name], random.Random(name)
     data, path, errors = write(canonical_rows(1, 4)), tmp_path / "a.csv", []
-    for trial in range(40):
+    for trial in range(40 * ROUNDS):
         try:
             reports = list(api.inspect(put(path, mangle(data, draw)), api.ReadSettings(skip_bad=trial % 2)))
         except api.InputError as error:

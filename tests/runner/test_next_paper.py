@@ -211,3 +211,13 @@ def test_one_set_of_answers_serves_all_folds_as_a_spreadsheet_saves_it(study, tm
     answers.assign(Confidence="0,9").to_csv(tmp_path / "a.csv", index=False, sep=";", encoding="utf-8-sig")
     overrides = ["tasks=subsite", "methods=outside", f"outside.file={tmp_path}/a.csv"]
     assert (api.run(study / "job.toml", tmp_path / "run", overrides=overrides).summary.micro_f1 == 1).all()
+
+
+def test_a_residual_stacker_is_no_worse_than_its_members_average(registry_files, tmp_path):
+    """With so much dropout a plain one learns next to nothing."""
+    method = {"like": "specialized", "members": 2, "stacker": {"residual": True, "dropout": 0.99}}
+    api.run(deploy_job(registry_files.sample, tasks=["histology"], methods=["a"], method={"a": method}), tmp_path)
+    events = [event for event in read_events(tmp_path / "events.jsonl") if event["event"] == "finished"]
+    *members, stacker = (event["validation_loss"] for event in events)
+    assert stacker <= np.mean(members) + 1e-3
+    agrees_with_its_run(tmp_path, registry_files.sample, "histology")

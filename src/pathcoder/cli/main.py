@@ -54,6 +54,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     # We run our own threads. A BLAS would otherwise start one for each core of the node, in every rank.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENPYXL_LXML", "False")  # lxml would report a full disk as an error of its own
     # Looking for cycles among the libraries' objects, as they load and again at the end, is a fifth of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -1,6 +1,7 @@
 """A report's words, from text that came as RTF or HTML, or with its line breaks spelt out."""
 
 import re
+import warnings
 
 RTF = "{\\rtf"
 _BRACE = re.compile(r"\\.|[{}]", re.S)
@@ -10,6 +11,8 @@ _TAGS = (
     "sup|table|tbody|td|tfoot|th|thead|title|tr|tt|u|ul"
 )
 _IS_HTML = re.compile(rf"<(?:br ?/?|p|html|/(?:{_TAGS}))>", re.I)
+_BLOCK = re.compile(r"</?(?:br|p|div|tr|li|dt|dd|h[1-6r]|table|pre|title|blockquote|caption|section)\b", re.I)
+_CELL = re.compile(r"<t[dh]\b", re.I)
 #: The start of `<5 mm` or `<NAME>`, which are words.
 _NO_TAG = re.compile(rf"<(?!/?(?:{_TAGS})(?:\s+[\w:-]+\s*=[^<>]*|\s*/?)>|!--|!doctype|\?xml)", re.I)
 #: As HL7 and Excel spell them, and as programs do.
@@ -58,14 +61,16 @@ def _end_of_group(text: str, start: int) -> int:
 
 def _without_html(text: str) -> str:
     """Where a few tags stand in plain text, its own line breaks count too."""
-    from inscriptis import get_text  # type: ignore[import-untyped]
+    from bs4 import BeautifulSoup, ParserRejectedMarkup
 
-    if text.rfind("<!--") > text.rfind("-->"):
-        raise ValueError("its HTML has a comment that never ends, so it was cut off; export the text again")
     page = _NO_TAG.sub("&lt;", text)
-    if not (page.lstrip().startswith("<") and page.rstrip().endswith(">")):
-        page = re.sub(r"(?:<br ?/?>)?(?:\r\n?|\n)(?![^<>]*>)", "<br>", page, flags=re.I)
+    if page.rfind("<!--") > page.rfind("-->"):
+        raise ValueError("its HTML has a comment that never ends, so it was cut off; export the text again")
+    if page.lstrip().startswith("<") and page.rstrip().endswith(">") and "<pre" not in page.lower():
+        page = " ".join(page.split())
     try:
-        return "\n".join(line.strip() for line in get_text(page).strip().split("\n"))
-    except Exception:  # lxml's messages can quote the text
+        with warnings.catch_warnings(action="ignore"):  # they quote the text
+            words = BeautifulSoup(_BLOCK.sub(r"\n\g<0>", _CELL.sub(r" \g<0>", page)), "html.parser").get_text()
+    except ParserRejectedMarkup:
         raise ValueError("its HTML is damaged; export the text again, or as plain text") from None
+    return "\n".join(filter(None, (" ".join(line.split()) for line in words.replace("\0", "").splitlines())))

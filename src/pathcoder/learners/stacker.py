@@ -110,7 +110,7 @@ class StackerLearner(Learner[StackerSettings]):
             network = MLP(widths, settings.dropout, context.seed("weights"))
             if residual:
                 last = network.variables[f"layer_{len(widths) - 2}"]
-                last.assign(np.zeros(last.shape, np.float32))
+                last.assign(0 * last)
         network.residual = residual
         train_network(context, network, features.__call__, [Targets(training, stopping)], starts_trained=residual)
         return StackerPredictor(network, {task: data.codes}, top, features)

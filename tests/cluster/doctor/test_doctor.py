@@ -10,8 +10,9 @@ from helpers import execute, pathcoder
 
 from pathcoder.cluster.doctor import collectives
 from pathcoder.cluster.doctor.examine import check_ranks
-from pathcoder.cluster.doctor.gpus import Seen, check_devices, has_gpus, judge
+from pathcoder.cluster.doctor.gpus import Seen, check_devices, judge
 from pathcoder.cluster.doctor.storage import check_folder, check_scratch
+from pathcoder.cluster.gpus import has_gpus
 from pathcoder.cluster.world import World
 from pathcoder.nn.device import claim_device
 

@@ -183,7 +183,7 @@ GOOD = message(obx("good"))
 @pytest.mark.parametrize(
     ("bad", "problem"),
     [
-        (message(obx("a|b")), "field separator inside its text"),
+        (message("OBX|1|TX|FD||Colon: no|invasion"), "field separator inside its text"),
         (message(obx("^AP^PDF^Base64^JVBERi0x", kind="ED")), "only as an attachment"),
         (message(obx("a"), obx("b").replace("OBX", "0BX")), "like an OBX segment"),
         (message(obx("a"), "DSC|1"), "another message"),

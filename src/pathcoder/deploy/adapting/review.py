@@ -3,6 +3,7 @@
 import logging
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -52,18 +53,26 @@ def review_files(
         raise InputError(f"{paths[0]}: changed while it was being read; try again")
     chosen = [found[place] for place in doubtful]
     items = [*map(Item, chosen, model.cases(chosen, phrases=True)), *(Item(found[place], None) for place in random)]
-    _keep_aside(output)
-    write_worklist(output, items, model.spec.tasks)
+    with _keeping_aside(output):
+        write_worklist(output, items, model.spec.tasks)
     log.warning("%s holds report text and ids. Only you can read it; guard any copy as you do the reports", output)
     return Reviewed(total, len(doubtful), len(random))
 
 
-def _keep_aside(path: Path) -> None:
-    """It may hold a registrar's work."""
-    if path.is_file():
-        names = (path.with_stem(f"{path.stem}.{number}") for number in count(1))
-        path.rename(aside := next(name for name in names if not name.exists()))
-        log.warning("%s was there already, and is now %s", path, aside)
+@contextmanager
+def _keeping_aside(path: Path) -> Iterator[None]:
+    """It may hold a registrar's work. It comes back if no new one is written."""
+    if not path.is_file():
+        yield
+        return
+    names = (path.with_stem(f"{path.stem}.{number}") for number in count(1))
+    path.rename(aside := next(name for name in names if not name.exists()))
+    try:
+        yield
+    except BaseException:
+        aside.rename(path)
+        raise
+    log.warning("%s was there already, and is now %s", path, aside)
 
 
 def _has_text(report: Report) -> bool:

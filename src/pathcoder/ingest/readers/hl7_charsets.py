@@ -4,7 +4,13 @@ import codecs
 import re
 
 #: Those of HL7's table 0211 that Python spells otherwise. Senders that declare Latin-1 use Windows' superset.
-_NAMES = {"8859/1": "cp1252", "KS X 1001": "euc_kr", "ISO IR14": "shift_jis", "GB 18030-2000": "gb18030"}
+_NAMES = {
+    "8859/1": "cp1252",
+    "BIG-5": "big5",
+    "KS X 1001": "euc_kr",
+    "ISO IR14": "shift_jis",
+    "GB 18030-2000": "gb18030",
+}
 #: These say nothing that the bytes do not, and are often left in place when a file is saved again.
 _PLAIN = re.compile(r"|ASCII|US-ASCII|ISO IR6|UNICODE.*|UTF-?\d+")
 _HEADER = re.compile(r"MSH([^\w\s])[^\w\s]{2,5}\1")

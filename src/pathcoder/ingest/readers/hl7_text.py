@@ -45,8 +45,6 @@ def rejoin_text(segment: Segment) -> None:
             if _IS_STATUS.fullmatch(fields[status].strip()) and len(flag) < 3 and not any([units, usual, *rest]):
                 segment.join(5, status - 6)
                 return
-            if status == STATUS and _IS_STATUS.fullmatch(fields[status]) and not _is_narrative(segment):
-                return
 
 
 def section_of(result: Segment) -> Section:
