@@ -1,4 +1,9 @@
-"""The commands as Python functions. Bad input raises `InputError`; progress goes to the `pathcoder` logger."""
+"""The commands as Python functions. Progress goes to the `pathcoder` logger.
+
+Bad input raises `InputError`, and a file that cannot be written `PathcoderError`. The examples follow
+`from pathcoder import api`. They run in a folder with labelled `reports.csv` and `sample.csv`, a `model` of them, a
+small `job.toml`, and its finished run in `runs/study`.
+"""
 
 import os
 import tempfile
@@ -134,21 +139,75 @@ class Outlook:
 
 
 def inspect(files: Locations, settings: ReadSettings | None = None) -> Iterator[Report]:
-    """Stream the reports in `files`, as understood."""
+    """Stream the reports in `files`, as they are understood.
+
+    Parameters
+    ----------
+    files : Files or folders of reports, in any format that is read.
+    settings : How to read them, where the files do not say.
+
+    Returns
+    -------
+    A `Report` for each, in order.
+
+    Raises
+    ------
+    InputError : A file cannot be read, or has bad rows. It is raised while they are iterated.
+
+    Examples
+    --------
+    >>> next(api.inspect("reports.csv")).histology
+    '8500'
+    """
     return read_reports(_paths(files), settings)
 
 
 def prepare(files: Locations, output: Location, settings: ReadSettings | None = None) -> PreparedCorpus | None:
-    """Read, check and tokenize `files` into a `Corpus`, which can also give a `summary`.
+    """Read, check and tokenize reports into a corpus, which a job can name.
 
-    Under an MPI launcher all ranks call this, and only rank 0 gets the corpus.
+    Under an MPI launcher every rank calls this, and all but rank 0 get None.
+
+    Parameters
+    ----------
+    files : Files or folders of reports, in any format that is read.
+    output : The HDF5 file to write.
+    settings : How to read them, where the files do not say.
+
+    Returns
+    -------
+    The corpus. Its `summary` counts the reports and their classes.
+
+    Raises
+    ------
+    InputError : A file cannot be read, or has bad rows.
+
+    Examples
+    --------
+    >>> len(api.prepare("reports.csv", "corpus.h5"))
+    600
     """
     with join_world() as world:
         return prepare_corpus(_paths(files), Path(output), settings, world)
 
 
 def synth(output: Location, settings: SynthSettings | None = None) -> None:
-    """Write synthetic labelled reports as CSV."""
+    """Write synthetic labelled reports as CSV.
+
+    Parameters
+    ----------
+    output : The file to write. A name that ends in `.gz` is compressed.
+    settings : How many reports, and of what kind.
+
+    Raises
+    ------
+    InputError : `output` cannot be written.
+
+    Examples
+    --------
+    >>> api.synth("made-up.csv", api.SynthSettings(mix="english", reports=50))
+    >>> len(list(api.inspect("made-up.csv")))
+    50
+    """
     write_synthetic(settings or SynthSettings(), Path(output))
 
 
@@ -160,7 +219,29 @@ def recode_file(
     text: bool = False,
     settings: ReadSettings | None = None,
 ) -> RecodeCounts:
-    """Copy a table of ICD-O-3 codes, with its ICCC groups added. `recode` does the same for arrays."""
+    """Copy a table of ICD-O-3 codes, with its ICCC childhood cancer groups added.
+
+    Parameters
+    ----------
+    file : A table or NAACCR XML with site, histology and behavior.
+    output : The CSV file to write.
+    encoding : That of `file`, if it is not recognised.
+    text : Whether to keep a column of report text.
+    settings : Other headers, and whether to skip bad rows.
+
+    Returns
+    -------
+    The number of rows, and of those that are unclassified, malformed or incomplete.
+
+    Raises
+    ------
+    InputError : The file cannot be read, or lacks a column of codes.
+
+    Examples
+    --------
+    >>> api.recode_file("reports.csv", "groups.csv").malformed
+    0
+    """
     return recode_table(Path(file), Path(output), encoding, text, settings)
 
 
@@ -172,9 +253,29 @@ def plan(
     measure: bool = False,
     threads: int | None = None,
 ) -> Outlook:
-    """What `run` would do. Nothing is written to `out`; reports not yet prepared there go to a temporary file.
+    """Say what `run` would do, and write nothing to `out`.
 
-    `measure` times each kind of work on a sample, on so many `threads` of this machine, in place of an assumed pace.
+    Parameters
+    ----------
+    job : A `Job`, a job file, or the name of a shipped one, such as "demo".
+    out : The run folder.
+    overrides : Changes to a job file, each as `KEY=VALUE`.
+    measure : Whether to time a sample of the work on this machine, in place of an assumed pace.
+    threads : The cores to measure on.
+
+    Returns
+    -------
+    The job's members, those still to train, and their cost in time, memory and disk.
+
+    Raises
+    ------
+    InputError : The job is not valid, or the reports cannot serve it.
+
+    Examples
+    --------
+    >>> outlook = api.plan("job.toml", "runs/new", overrides=["methods=cnn"])
+    >>> len(outlook.missing)  # two tasks in two folds
+    4
     """
     if threads is not None and threads < 1:
         raise InputError(f"--threads {threads}: give a number from 1 up")
@@ -195,7 +296,27 @@ def plan(
 
 
 def folds(job: Location | Job, output: Location, *, overrides: Sequence[str] = ()) -> int:
-    """Write each report's split in each of the job's folds as CSV, for another system to follow. Returns the lines."""
+    """Write each report's split in each of a job's folds as CSV, for another system to follow.
+
+    Parameters
+    ----------
+    job : A `Job`, a job file, or the name of a shipped one, such as "demo".
+    output : The file to write.
+    overrides : Changes to a job file, each as `KEY=VALUE`.
+
+    Returns
+    -------
+    The number of lines under the header.
+
+    Raises
+    ------
+    InputError : The job is not valid, or the reports cannot be split as it asks.
+
+    Examples
+    --------
+    >>> api.folds("job.toml", "folds.csv")
+    1200
+    """
     settings, name = _job(job, overrides)
     if inputs := [*settings.reports, *settings.read.labels, *filter(None, [settings.corpus])]:
         require_apart(inputs, Path(output))
@@ -222,9 +343,40 @@ def run(
     retries: int = RETRIES,
     gpus: bool = False,
 ) -> Tables | None:
-    """Do every missing step of `job`. Under an MPI launcher all ranks call this, and only rank 0 gets the tables.
+    """Do every missing step of a job: prepare, train, gather and report.
 
-    It raises `StoppedError` after a checkpoint on a signal or ahead of the time limit, which is in seconds.
+    Under an MPI launcher every rank calls this, and all but rank 0 get None.
+
+    Parameters
+    ----------
+    job : A `Job`, a job file, or the name of a shipped one, such as "demo".
+    out : The run folder.
+    overrides : Changes to a job file, each as `KEY=VALUE`.
+    group_size : How many ranks train each network together, through Horovod.
+    threads : The cores to use. By default all that this rank may use.
+    predictions : Whether to write every scored report's code too.
+    until : The last step: "prepare", "train" or "report".
+    scratch : A folder on each node's own disk, for the corpus and a stacker's input.
+    time_limit : Seconds. By default the scheduler's.
+    checkpoint_every : Seconds between checkpoints.
+    retries : How often to try a failed network again.
+    gpus : Whether to fail unless every rank trains on a GPU.
+
+    Returns
+    -------
+    The tables, or None if it ends before the report.
+
+    Raises
+    ------
+    InputError : The job is not valid, or the reports cannot serve it.
+    StoppedError : It saved a checkpoint and stopped, on a signal or ahead of the time limit. Call it again.
+    PathcoderError : A network failed in every attempt. The others have been reported.
+
+    Examples
+    --------
+    >>> tables = api.run("job.toml", "runs/study")
+    >>> tables.summary.method.unique().tolist()
+    ['cnn', 'vote', 'average', 'specialized']
     """
     local = None if scratch is None else Path(scratch)
     options = RunOptions(group_size, threads, until, local, time_limit, checkpoint_every, retries, gpus)
@@ -233,15 +385,50 @@ def run(
 
 
 def gather(out: Location) -> int:
-    """Combine and score the members in the run folder `out`, and return the number of new results.
+    """Combine and score the members that are trained. A deploy job that has them all also gets its model.
 
-    For a deploy job with all its members, it also writes the model.
+    Parameters
+    ----------
+    out : The run folder.
+
+    Returns
+    -------
+    The number of new results.
+
+    Raises
+    ------
+    InputError : `out` is no run folder, or a file that it needs is damaged.
+
+    Examples
+    --------
+    >>> api.gather("runs/study")  # `run` has done it
+    0
     """
     return gather_results(RunFolder(Path(out)))
 
 
 def report(out: Location, *, predictions: bool = False, hide_below: int | None = None) -> Tables:
-    """Gather what is trained in `out`, and write the tables, figures and page. `hide_below` overrides the job's."""
+    """Gather what is trained, and write the tables, the figures and the page.
+
+    Parameters
+    ----------
+    out : The run folder.
+    predictions : Whether to write every scored report's code too.
+    hide_below : Hide smaller counts, for publication. By default as the job says.
+
+    Returns
+    -------
+    The tables, each as a DataFrame by its name.
+
+    Raises
+    ------
+    InputError : `out` is no run folder, or a file that it needs is damaged. Or it has no result yet.
+
+    Examples
+    --------
+    >>> api.report("runs/study", hide_below=11)["differences"].baseline[0]
+    'cnn'
+    """
     gather(out)
     return write_report(RunFolder(Path(out)), predictions, hide_below)
 
@@ -249,12 +436,51 @@ def report(out: Location, *, predictions: bool = False, hide_below: int | None =
 def compare(
     runs: Sequence[Location], output: Location, *, methods: Sequence[str] = (), baseline: str | None = None
 ) -> Tables:
-    """Average the runs of one job with several seeds, and write the tables into the folder `output`."""
+    """Average the runs of one job with several seeds.
+
+    Parameters
+    ----------
+    runs : Their folders.
+    output : The folder for the tables.
+    methods : Those to show. By default all.
+    baseline : The method that differences are from.
+
+    Returns
+    -------
+    The tables.
+
+    Raises
+    ------
+    InputError : The runs differ in more than their seeds and methods.
+
+    Examples
+    --------
+    >>> api.compare(["runs/study"], "seeds", baseline="vote")["differences"].baseline[0]
+    'vote'
+    """
     return compare_runs(_paths(runs), Path(output), methods, baseline)
 
 
 def status(out: Location) -> Status:
-    """How far the run in `out` has got."""
+    """Say how far a run has got.
+
+    Parameters
+    ----------
+    out : The run folder.
+
+    Returns
+    -------
+    What is trained, what has failed, and about how long the rest will take.
+
+    Raises
+    ------
+    InputError : `out` is no run folder, or a file that it needs is damaged.
+
+    Examples
+    --------
+    >>> api.status("runs/study").done
+    True
+    """
     return run_status(RunFolder(Path(out)))
 
 
@@ -270,25 +496,104 @@ def submit(
     predictions: bool = False,
     dry_run: bool = False,
 ) -> list[BatchJob]:
-    """Queue `job` as a chain of batch jobs. `site` is a profile's file, or the name of a shipped one."""
+    """Queue a job as a chain of three batch jobs, under Slurm or LSF.
+
+    Parameters
+    ----------
+    job : A `Job`, a job file, or the name of a shipped one, such as "demo".
+    out : The run folder.
+    site : A site profile's file, or the name of a shipped one.
+    overrides : Changes to a job file, each as `KEY=VALUE`.
+    site_overrides : The same for the profile.
+    array : The number of training jobs that share the run.
+    group_size, predictions : As for `run`.
+    dry_run : Whether to make the scripts and queue nothing.
+
+    Returns
+    -------
+    Each step's script, and the scheduler's number for it.
+
+    Raises
+    ------
+    InputError : The job or the profile is not valid, the scheduler refuses it, or `out` has jobs in the queue.
+
+    Examples
+    --------
+    >>> [job.step for job in api.submit("job.toml", "runs/new", "slurm-cpu", dry_run=True)]
+    ['prepare', 'train', 'report']
+    """
     profile = load_site(site, [*site_overrides, *([] if array is None else [f"array={array}"])])
     return submit_chain(*_job(job, overrides), Path(out), profile, group_size, predictions, dry_run)
 
 
 def queue(out: Location) -> list[QueuedJob]:
-    """The state of the batch jobs that were last submitted for `out`."""
+    """Give the state of the batch jobs that were last submitted for a run.
+
+    Parameters
+    ----------
+    out : The run folder.
+
+    Returns
+    -------
+    One for each job, or element of an array.
+
+    Raises
+    ------
+    InputError : The record of its jobs is damaged.
+
+    Examples
+    --------
+    >>> api.queue("runs/study")  # it was not submitted
+    []
+    """
     return queue_status(Path(out))
 
 
 def cancel(out: Location) -> list[QueuedJob]:
-    """End the batch jobs of `out`, and return those that were still in the queue."""
+    """End the batch jobs of a run. What they have trained stays.
+
+    Parameters
+    ----------
+    out : The run folder.
+
+    Returns
+    -------
+    Those that were still in the queue.
+
+    Raises
+    ------
+    InputError : Nothing was submitted for `out`.
+    PathcoderError : The scheduler does not answer.
+
+    Examples
+    --------
+    >>> api.cancel("runs/study")
+    Traceback (most recent call last):
+    pathcoder.support.errors.InputError: ...
+    """
     return cancel_chain(Path(out))
 
 
 def doctor(
     out: Location = ".", *, scratch: Location | None = None, gpus: bool = False, horovod: bool = False
 ) -> Diagnosis:
-    """Check this installation and allocation. Under an MPI launcher all ranks call this."""
+    """Check this installation and allocation. Under an MPI launcher every rank calls this.
+
+    Parameters
+    ----------
+    out : A folder that all ranks must share.
+    scratch : A folder of each node's own, to check too.
+    gpus, horovod : Whether the job needs them.
+
+    Returns
+    -------
+    A finding for each check. A fault is a finding, and raises nothing.
+
+    Examples
+    --------
+    >>> api.doctor().healthy
+    True
+    """
     local = Path(scratch) if scratch else None
     return examine(Path(out), local, gpus, horovod, lambda own: claim_device(own.threads, own.gpu_slot).name)
 
@@ -305,9 +610,34 @@ def predict(
     threads: int | None = None,
     accuracy: float | None = None,
 ) -> Predicted | None:
-    """Stream `files` through a model into `output`, whose ending gives its format. `accuracy` replaces its promise.
+    """Code files of reports with a model. For reports in memory, use `Model.code`.
 
-    Under an MPI launcher all ranks call this, and only rank 0 gets the counts. For reports in memory, use `Model.code`.
+    Under an MPI launcher every rank calls this, and all but rank 0 get None.
+
+    Parameters
+    ----------
+    model : A saved model's folder, or the run folder that holds it.
+    files : Files or folders of reports, in any format that is read.
+    output : The file to write: `.csv`, `.csv.gz`, `.xlsx`, `.parquet`, `.jsonl` or `.xml`.
+    top : How many codes to give for each task.
+    phrases : Whether to give the phrases behind each code. They are report text.
+    by : A row for each "report", or for each "tumor".
+    settings : How to read them, where the files do not say.
+    threads : The cores to use. By default all that this rank may use.
+    accuracy : A promise to keep in place of the model's own, such as 0.95.
+
+    Returns
+    -------
+    Counts of the rows and their decisions, and any sign of drift.
+
+    Raises
+    ------
+    InputError : The model is damaged, or a file cannot be read. A bad row is no error: it goes to review.
+
+    Examples
+    --------
+    >>> api.predict("model", "reports.csv", "codes.csv").rows
+    600
     """
     layout = {"top": top, "phrases": phrases, "by": by, "accuracy": accuracy}
     return predict_paths(Path(model), _paths(files), Path(output), settings, threads, **layout)
@@ -321,7 +651,29 @@ def evaluate(
     settings: ReadSettings | None = None,
     threads: int | None = None,
 ) -> pd.DataFrame:
-    """Score a model on labelled reports: a row for each task, with 95% intervals."""
+    """Score a model on labelled reports.
+
+    Parameters
+    ----------
+    model : A saved model's folder, or the run folder that holds it.
+    files : Files or folders of reports, in any format that is read.
+    by : Score each "report", or each "tumor".
+    settings : How to read them, where the files do not say.
+    threads : The cores to use. By default all that this rank may use.
+
+    Returns
+    -------
+    A row for each task: F1, coverage and accuracy when accepted, with 95% intervals.
+
+    Raises
+    ------
+    InputError : The model is damaged, or a file cannot be read. Or no report has a label.
+
+    Examples
+    --------
+    >>> api.evaluate("model", "reports.csv").task.tolist()
+    ['histology', 'subsite', 'behavior', 'laterality']
+    """
     return evaluate_files(Model(model, threads), _paths(files), by, settings)
 
 
@@ -334,7 +686,30 @@ def calibrate(
     settings: ReadSettings | None = None,
     threads: int | None = None,
 ) -> Model:
-    """Copy a model to `output`, with thresholds from a random labelled sample of the reports that it is to code."""
+    """Copy a model, with thresholds from a random labelled sample of the reports that it is to code.
+
+    Parameters
+    ----------
+    model : A saved model's folder, or the run folder that holds it.
+    files : The sample. It must hold no patient that the model trained on.
+    output : The new model's folder.
+    abstain : The accuracy to promise. By default the model's own.
+    settings : How to read them, where the files do not say.
+    threads : The cores to use. By default all that this rank may use.
+
+    Returns
+    -------
+    The new model.
+
+    Raises
+    ------
+    InputError : The model is damaged, or a file cannot be read. Or there is no accuracy to promise.
+
+    Examples
+    --------
+    >>> api.calibrate("model", "sample.csv", "local", api.AbstainSettings(accuracy=0.9)).spec.abstain.accuracy
+    0.9
+    """
     calibrate_files(Model(model, threads), _paths(files), Path(output), abstain or AbstainSettings(), settings)
     return Model(output, threads)
 
@@ -349,9 +724,30 @@ def review(
     settings: ReadSettings | None = None,
     threads: int | None = None,
 ) -> Reviewed:
-    """Write a worklist of the `size` reports whose labels would teach most, and `audit` more drawn at random.
+    """Write a worklist of reports for a registrar to code.
 
-    `output` ends in `.xlsx` or `.csv`, and holds report text.
+    Parameters
+    ----------
+    model : A saved model's folder, or the run folder that holds it.
+    files : Files or folders of reports, in any format that is read.
+    output : An `.xlsx` or `.csv` file. It holds report text.
+    size : How many of the reports whose labels would teach most.
+    audit : How many more to draw at random. They renew the guarantee.
+    settings : How to read them, where the files do not say.
+    threads : The cores to use. By default all that this rank may use.
+
+    Returns
+    -------
+    How many reports it read, and how many of each kind it listed.
+
+    Raises
+    ------
+    InputError : The model is damaged, or a file cannot be read. Or no report is left to review.
+
+    Examples
+    --------
+    >>> api.review("model", "sample.csv", "worklist.xlsx", size=20, audit=10).random
+    10
     """
     return review_files(Model(model, threads), _paths(files), Path(output), size, audit, settings)
 
@@ -365,7 +761,30 @@ def adapt(
     settings: ReadSettings | None = None,
     threads: int | None = None,
 ) -> Adapted:
-    """Copy a model to `output`, with the habits that filled worklists or other labelled reports show."""
+    """Copy a model, with the coding habits that labelled reports show.
+
+    Parameters
+    ----------
+    model : A saved model's folder, or the run folder that holds it.
+    files : Filled worklists, or any labelled reports.
+    output : The new model's folder.
+    abstain : The accuracy to promise. By default the model's own.
+    settings : How to read them, where the files do not say.
+    threads : The cores to use. By default all that this rank may use.
+
+    Returns
+    -------
+    The new model, the habits that it learnt, and what they gained.
+
+    Raises
+    ------
+    InputError : The model is damaged, or a file cannot be read. Or no report has a label.
+
+    Examples
+    --------
+    >>> api.adapt("model", "sample.csv", "adapted").taught
+    100
+    """
     return adapt_files(Model(model, threads), _paths(files), Path(output), abstain or AbstainSettings(), settings)
 
 
@@ -377,7 +796,29 @@ def monitor(
     settings: ReadSettings | None = None,
     threads: int | None = None,
 ) -> Monitored:
-    """Count a feed by month and laboratory, find what changed, and write tables and a page into the folder `output`."""
+    """Count a feed by month and laboratory, and find what changed.
+
+    Parameters
+    ----------
+    model : A saved model's folder, or the run folder that holds it.
+    files : Files or folders of reports, in any format that is read.
+    output : The folder for the tables and the page.
+    settings : How to read them, where the files do not say.
+    threads : The cores to use. By default all that this rank may use.
+
+    Returns
+    -------
+    The findings and the tables.
+
+    Raises
+    ------
+    InputError : The model is damaged, or a file cannot be read.
+
+    Examples
+    --------
+    >>> api.monitor("model", "sample.csv", "watch").page.name
+    'monitor.html'
+    """
     examine = partial(survey_files, Model(model, threads), _paths(files), Path(output), settings)
     return write_monitoring(Path(output), examine)
 
@@ -391,13 +832,50 @@ def serve(
 ) -> None:
     """Give the records of `predict` over HTTP, until interrupted. It needs the extra `serve`.
 
-    `ready` is called with the address, such as `http://127.0.0.1:8000`, once the model is loaded and clients can call.
+    Parameters
+    ----------
+    model : A saved model's folder, or the run folder that holds it.
+    settings : The address, the token and the limits.
+    threads : The cores to use. By default all that this rank may use.
+    ready : Called with the address once clients can call.
+
+    Raises
+    ------
+    InputError : The model is damaged, the port is taken, or a host other than loopback has no token.
+
+    Examples
+    --------
+    >>> def stop(address):
+    ...     print(address)
+    ...     raise KeyboardInterrupt  # as Ctrl-C would
+    >>> api.serve("model", api.ServeSettings(port=0), ready=stop)
+    http://127.0.0.1:...
     """
     serve_model(Path(model), settings or ServeSettings(), threads, ready)
 
 
 def bench_predict(model: Location | None = None, files: Locations | None = None, *, rounds: int = 3) -> PredictSpeed:
-    """Time `predict` beside a scikit-learn pipeline. With no model, it first trains one on synthetic reports."""
+    """Time `predict` beside a scikit-learn pipeline.
+
+    Parameters
+    ----------
+    model, files : Give both, or neither to train a model on synthetic reports first.
+    rounds : The median of so many counts.
+
+    Returns
+    -------
+    CPU seconds on one core, for a file, for a cold start and for one more report.
+
+    Raises
+    ------
+    InputError : Only one of `model` and `files` is given, or either cannot be read.
+
+    Examples
+    --------
+    >>> speed = api.bench_predict("model", "sample.csv", rounds=1)
+    >>> speed.reports, min(vars(speed).values()) > 0
+    (100, True)
+    """
     if model and files:
         return time_predict(Path(model), _paths(files), rounds)
     if model or files:

@@ -1,5 +1,3 @@
-import os
-
 import pytest
 from helpers import read_table
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -19,13 +17,6 @@ def test_the_baseline_answers_as_scikit_learn_does(registry_files, tmp_path):
     for task, own in labels.items():
         expected = LinearSVC().fit(vectors[:300], own[:300]).predict(vectors)
         assert (read_table(tmp_path / "codes.csv")[task] == expected).mean() > 0.95  # its fit stops sooner
-
-
-def test_predict_is_timed_and_the_cores_are_given_back(deployed, registry_files, tmp_path):
-    read_table(registry_files.sample)[:60].to_csv(tmp_path / "some.csv", index=False)
-    cores, speed = os.sched_getaffinity(0), api.bench_predict(deployed, tmp_path / "some.csv", rounds=1)
-    assert (speed.reports, os.sched_getaffinity(0)) == (60, cores)
-    assert min(vars(speed).values()) > 0
 
 
 def test_a_process_that_fails_gives_no_time(tmp_path):

@@ -1,16 +1,19 @@
 """The report's figures, recomputed from the predictions by other means."""
 
+import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import no_shortcuts
+from helpers import no_shortcuts, read_table
 from sklearn.metrics import f1_score
 
 from pathcoder import api
 from pathcoder.report.answers import answers
 from pathcoder.report.measure import measure_study
+from pathcoder.runner.events import read_events
 from pathcoder.runner.folder import RunFolder
 
 
@@ -182,3 +185,30 @@ def test_small_counts_can_be_hidden(finished_run, table):
         assert (tables[name][telling].isna() == hidden).all()
     assert "&lt;11" in (finished_run / "report.html").read_text()
     assert (finished_run / "tables" / "mine.csv").exists()
+
+
+def test_the_page_says_which_method_to_use_and_praises_no_weak_one(reference_run):
+    folder = RunFolder(reference_run)
+    study = measure_study(folder, folder.read_manifest())
+    own = study.measures["histology", "vote"]
+    for folds, value in (
+        (own.scores["ood"], 0.05),
+        (own.matched_gap, -0.5),
+    ):  # it is poor everywhere, and so loses least
+        for scored in folds.values():
+            scored.estimates["micro_f1"] = replace(scored.estimates["micro_f1"], value=value)
+    accuracy, _, loss, *_ = answers(study)
+    assert "vote" not in (loss.best, *loss.tied)
+    assert re.search(
+        r"the runner-up, \w+, is [\d.]+ points \[.*\], which (could be|is clear of) chance", accuracy.verdict
+    )
+    page = folder.page.read_text()
+    assert f"Use <strong>{next(answers(measure_study(folder, study.manifest))).best}</strong>" in page
+    assert "2 models, each a convolutional network (TextCNN), which vote." in page
+
+
+def test_the_page_names_the_codes_and_shows_the_training(home):
+    assert read_table(home / "run" / "tables" / "per_class.csv").set_index("class").name["C220"].iloc[0] == "Liver"
+    curve = read_table(home / "run" / "tables" / "training.csv").query("task == 'histology'").validation_loss
+    epochs = [event for event in read_events(home / "run" / "events.jsonl") if event["event"] == "epoch"]
+    assert curve.astype(float).tolist() == [event["validation_loss"] for event in epochs[: len(curve)]] != []

@@ -102,7 +102,7 @@ def synth(
     tokens: Annotated[int | None, typer.Option(help="The mean length of a report.")] = None,
     words: Annotated[int | None, typer.Option(help="How many distinct filler words.")] = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same file.")] = None,
-    mix: Annotated[str | None, typer.Option(metavar="general|childhood", help="Which cancers and ages.")] = None,
+    mix: Annotated[str | None, typer.Option(metavar="general|childhood|english", help="Which reports.")] = None,
     no_cancer: Annotated[float | None, typer.Option(metavar="SHARE", help="Mix in reports with no cancer.")] = None,
 ) -> None:
     """Write synthetic labelled reports as CSV, gzipped if the name ends in .gz."""

@@ -32,7 +32,25 @@ class Recoded(NamedTuple):
 
 
 def recode(sites: Iterable[Any], histologies: Iterable[Any], behaviors: Iterable[Any] | None = None) -> Recoded:
-    """Recode tumours whose codes are in any spelling. `behaviors` may be left out if the histologies carry them."""
+    """Give the ICCC childhood cancer groups of tumours.
+
+    Parameters
+    ----------
+    sites, histologies, behaviors : Their codes, in any spelling. The histologies may carry the behaviors.
+
+    Returns
+    -------
+    Each one's subgroup and main group, or what is wrong with its codes.
+
+    Raises
+    ------
+    InputError : The three differ in length.
+
+    Examples
+    --------
+    >>> api.recode(["C64.9"], ["8960/3"]).iccc[0]
+    '061'
+    """
     columns = [
         _Parsed("site", sites, lambda cell: (site_number(parse_site(cell)),)),
         _Parsed("histology", histologies, parse_histology),

@@ -58,9 +58,25 @@ class Model(SavedModel):
         by: Unit = "report",
         accuracy: float | None = None,
     ) -> "pd.DataFrame":
-        """The table that `predict` writes, for texts, `Report`s or a DataFrame with a column `text`.
+        """Code reports in memory.
 
-        Texts get the ids "1", "2", ... By report, a DataFrame's index is kept.
+        Parameters
+        ----------
+        reports : Texts, which get the ids "1", "2" and so on, `Report`s, or a DataFrame with a column `text`.
+        top, phrases, by, accuracy : As for `predict`.
+
+        Returns
+        -------
+        The table that `predict` writes. By report, a DataFrame's index is kept.
+
+        Raises
+        ------
+        InputError : The model is damaged, or a report is no text.
+
+        Examples
+        --------
+        >>> api.Model("model").code("Liver, resection: hepatocellular carcinoma.").histology[0]
+        '8170'
         """
         import pandas as pd  # slow to import, and `predict` needs none
 

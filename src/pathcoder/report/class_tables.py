@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from pathcoder.codes.knowledge import code_name
+from pathcoder.corpus.labels import CODING_TASKS
 from pathcoder.evaluate.intervals import columns
 from pathcoder.report.measure import UNSEEN, Profile, Study
 from pathcoder.report.table import Row, Table
@@ -110,7 +112,7 @@ def _per_class(study: Study) -> Table:
     rows = [
         {"task": task, "method": method, "split": split, "class": name}
         | study.coverage(len(measures.scores[split]))
-        | {"support": support, **columns(["f1"], {"f1": estimate})}
+        | {"support": support, **columns(["f1"], {"f1": estimate}), "name": _name(study, task, name)}
         for (task, method), measures in study.measures.items()
         for split, classes in measures.classes.items()
         for name, (support, estimate) in classes.items()
@@ -120,7 +122,7 @@ def _per_class(study: Study) -> Table:
         "F1 by class",
         "Folds are pooled, so a report counts once for each fold that tests it. The CSV has the intervals.",
         pd.DataFrame(rows),
-        keys=("task", "split", "class", "support"),
+        keys=("task", "split", "class", *["name"] * _has_names(study), "support"),
         shown=["f1"],
         across="method",
         intervals=False,
@@ -137,13 +139,25 @@ def _confusions(study: Study) -> Table:
             for (truth, predicted), reports in commonest:
                 where = {"task": task, "method": method, "split": split, "truth": truth, "predicted": predicted}
                 share = reports / measures.classes[split][truth][0]
-                rows.append(where | folds | {"n": reports, "share_of_class": share})
+                names = {"truth_name": _name(study, task, truth), "predicted_name": _name(study, task, predicted)}
+                rows.append(where | folds | {"n": reports, "share_of_class": share} | names)
+    keys = "task", "method", "split", "truth", "truth_name", "predicted", "predicted_name"
     return Table(
         "confusions",
         "Commonest confusions",
         f"Each method's {_CONFUSIONS} commonest errors, with the folds pooled.",
         pd.DataFrame(rows),
-        keys=("task", "method", "split", "truth", "predicted"),
+        keys=[key for key in keys if _has_names(study) or not key.endswith("name")],
         shown=("n", "share_of_class"),
         counts={"n": ["share_of_class"]},
     )
+
+
+def _has_names(study: Study) -> bool:
+    """Most synthetic codes are arbitrary, and a name would mislead."""
+    job = study.manifest.job
+    return not (job.synthetic and job.synthetic.mix == "general") and not set(job.tasks).isdisjoint(CODING_TASKS)
+
+
+def _name(study: Study, task: str, code: str) -> str:
+    return (_has_names(study) and code_name(task, code)) or ""

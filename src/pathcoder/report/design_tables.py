@@ -1,4 +1,4 @@
-"""The tables of a job's own questions: sweeps, learning curves, and where a held-out registry's loss comes from."""
+"""The tables of sweeps, learning and training curves, and where a registry's loss comes from."""
 
 import json
 from collections.abc import Iterator
@@ -20,6 +20,7 @@ def design_tables(study: Study) -> Iterator[Table]:
     yield from _sweeps(study)
     yield from _learning_curves(study)
     yield from _loss_sources(study)
+    yield from _training(study)
 
 
 def _scored(study: Study, task: str, method: str, split: str) -> Row:
@@ -95,3 +96,20 @@ def _loss_sources(study: Study) -> Iterator[Table]:
         yield Table(
             "loss_sources", "Where the loss comes from", note, data, keys, shown, signed=True, counts={"n": shown}
         )
+
+
+def _training(study: Study) -> Iterator[Table]:
+    rows = [
+        {"task": task, "method": method, "fold": fold, "epoch": number, "phase": epoch["phase"] + 1}
+        | {"training_loss": epoch["training_loss"], "validation_loss": epoch["validation_loss"]}
+        for (task, method), measures in study.measures.items()
+        for fold, history in measures.histories.items()
+        for number, epoch in enumerate(history, 1)
+    ]
+    if rows:
+        note = (
+            "The log loss of each method's first network, after each epoch. Training keeps the weights of the epoch "
+            "with the least validation loss. If that is the last, more epochs could help."
+        )
+        keys, shown = ("task", "method", "fold", "epoch", "phase"), ("training_loss", "validation_loss")
+        yield Table("training", "Training curves", note, pd.DataFrame(rows), keys, shown)

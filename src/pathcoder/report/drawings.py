@@ -156,6 +156,22 @@ def learning_curves(figure: Figure, data: pd.DataFrame) -> None:
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
 
 
+def training(figure: Figure, data: pd.DataFrame) -> None:
+    methods = list(data["method"].unique())
+    columns = min(len(methods), 4)
+    figure.set_size_inches(max(2.5 * columns, 6), 0.9 + 1.8 * -(-len(methods) // columns))
+    for place, method in enumerate(methods, 1):
+        axes, own = figure.add_subplot(-(-len(methods) // columns), columns, place), data[data["method"] == method]
+        for _, rows in own.groupby(["fold", "phase"]):
+            axes.plot(rows["epoch"], rows["validation_loss"], ".-", color=_COLORS[0], lw=0.9, ms=2)
+            axes.plot(rows["epoch"], rows["training_loss"], ":", color=_COLORS[6], lw=0.9)
+        axes.set_title(method, fontsize=9)
+        axes.set_ylim(bottom=0)
+        axes.locator_params(axis="x", integer=True, nbins=5)
+    figure.supxlabel("epoch", fontsize=9)
+    figure.supylabel("log loss", fontsize=9)
+
+
 def cases(figure: Figure, data: pd.DataFrame) -> None:
     figure.set_size_inches(10, 4)
     axes, children, added = figure.subplots(), data["n"].clip(lower=0), data["added"].clip(lower=0)

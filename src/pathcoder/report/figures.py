@@ -73,6 +73,7 @@ _CAPTIONS = {
     "each fold, so its mark can lie off the line. One that accepts nothing has no mark.",
     "local_labels": "The scores are of the reports that were not labelled. The bars are 95% intervals.",
     "learning_curves": "The bars are 95% intervals.",
+    "training": "Each fold has a solid line for validation and a dotted one for training. A gap is a new phase.",
     "cases": "The scale is logarithmic.",
     "ages": "Each main group has a scale of its own.",
 }

@@ -1,5 +1,6 @@
 """Reads a run's results once, and keeps the small summaries that every table is made from."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -76,6 +77,8 @@ class Measures:
     #: For each fold: how many reports trained it, and for a sweep, the candidate that won.
     training_reports: list[int] = field(default_factory=list)
     chosen: list[str] = field(default_factory=list)
+    #: By fold, the epochs of its first network.
+    histories: dict[str, list[Row]] = field(default_factory=dict)
     #: By fold.
     loss_sources: dict[str, Estimates] = field(default_factory=dict)
     networks: int = 0
@@ -233,6 +236,7 @@ class _Meter:
         measures.devices.add(str(file.attrs["devices"]))
         measures.training_reports.append(int(file["training_counts"][:].sum()))
         measures.chosen.append(str(file.attrs.get("chosen", "")))
+        measures.histories[fold] = json.loads(file["history"][()]) if "history" in file else []
         self._abstention.add(fold, file, self._labels)
         tallies = {}
         for split in filter(file.__contains__, PREDICTED):

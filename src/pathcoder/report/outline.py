@@ -27,7 +27,7 @@ OUTLINES: dict[StudyName, Outline] = {
             "Rare classes": ("frequency_groups", "without_commonest", "undersampling", "per_class", "confusions"),
             "Held-out reports": ("gaps", "loss_sources", "shift", "registries", "class_shares", "local_labels"),
             "Abstention": ("accuracy_coverage", "abstention", "recalibration", "decisions"),
-            "Detail": ("scores", "tuning"),
+            "Detail": ("training", "scores", "tuning"),
         },
     ),
     "childhood": Outline(
@@ -37,7 +37,7 @@ OUTLINES: dict[StudyName, Outline] = {
             "Codes": ("per_class", "confusions"),
             "Abstention": ("accuracy_coverage", "abstention", "per_class_accepted", "decisions"),
             "Cases": ("cases", "ages"),
-            "Detail": ("scores", "tuning"),
+            "Detail": ("training", "scores", "tuning"),
         },
     ),
     "deploy": Outline(
@@ -45,7 +45,7 @@ OUTLINES: dict[StudyName, Outline] = {
         {
             "Scores": ("summary", "sweeps", "learning_curves", "accuracy_coverage", "cost"),
             "Codes": ("per_class", "confusions"),
-            "Detail": ("scores",),
+            "Detail": ("training", "scores"),
         },
     ),
 }

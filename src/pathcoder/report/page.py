@@ -2,17 +2,21 @@
 
 import base64
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pathcoder.methods.catalog import WITHOUT_TERMS
-from pathcoder.report.answers import answers
+from pathcoder.methods.descriptions import describe
+from pathcoder.report.answers import COMPETITIVE, Answer, answers
 from pathcoder.report.figures import Picture
 from pathcoder.report.measure import Study
 from pathcoder.report.outline import OUTLINES
 from pathcoder.report.table import Table
 from pathcoder.study.job import PATHS
+
+_CONFUSIONS = 5
 
 
 def render_page(study: Study, tables: Mapping[str, Table], pictures: Sequence[Picture], hide_below: int) -> str:
@@ -26,12 +30,15 @@ def render_page(study: Study, tables: Mapping[str, Table], pictures: Sequence[Pi
     )
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     job = study.manifest.job
-    title, sections = OUTLINES[job.study]
+    (title, sections), found = OUTLINES[job.study], list(answers(study))
     return environment.get_template("page.html").render(
         title=title,
         study=study,
         manifest=study.manifest,
-        answers=list(answers(study)),
+        answers=found,
+        confusions=_confusions(study, tables, found),
+        descriptions={name: describe(job.definition(name), job.members) for name in job.methods},
+        competitive=COMPETITIVE,
         missing={key: folds for key in study.measures if (folds := study.missing_folds(*key))},
         sections={part: [tables[name] for name in names if name in tables] for part, names in sections.items()},
         pictures=pictures,
@@ -41,6 +48,19 @@ def render_page(study: Study, tables: Mapping[str, Table], pictures: Sequence[Pi
         # Paths can name people and places, and the page is made to be passed on.
         settings=_without_paths(job.model_dump(mode="json", exclude={*PATHS, "read"}, exclude_none=True)),
     )
+
+
+def _confusions(study: Study, tables: Mapping[str, Table], found: Sequence[Answer]) -> dict[str, Table]:
+    """By task, the commonest of its most accurate method."""
+    if not (table := tables.get("confusions")):
+        return {}
+    held_out, keys = table.data[table.data["split"] == study.splits[-1]], table.keys[3:]
+    return {
+        answer.task: replace(table, data=rows[:_CONFUSIONS], keys=keys)
+        for answer in found
+        if answer.verdict
+        and len(rows := held_out[(held_out["task"] == answer.task) & (held_out["method"] == answer.best)])
+    }
 
 
 def _without_paths(value: Any) -> Any:

@@ -64,9 +64,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     Examples
     --------
-    >>> model = Classifier().fit(texts, labels)  # doctest: +SKIP
-    >>> model.predict(["Left breast: ductal carcinoma."])  # doctest: +SKIP
-    >>> model.save("models/mine")  # for `pathcoder predict`  # doctest: +SKIP
+    >>> reports = list(api.inspect("sample.csv"))
+    >>> model = api.Classifier(max_epochs=3).fit([it.text for it in reports], [it.site for it in reports])
+    >>> model.predict([reports[0].text]).tolist()
+    ['C509']
+    >>> model.save("mine").card.name  # a folder for `pathcoder predict`
+    'card.md'
     """
 
     _loaded: "tuple[Model, tempfile.TemporaryDirectory[str]] | None"

@@ -1,5 +1,6 @@
 """The gather step: combine each method's members, and score the predictions."""
 
+import json
 import logging
 from collections import defaultdict
 from contextlib import ExitStack
@@ -86,10 +87,13 @@ def _gather(folder: RunFolder, manifest: Manifest, corpus: Corpus, results: list
         classes = np.searchsorted(labels.values, codes)
         seconds = sum(member.attrs["device_seconds"] for member in files.values())
         devices = " and ".join(sorted({member.attrs["device"][:3] for member in files.values()}))
+        histories = (member["history"][()] for member in files.values())
+        history = next((own for own in histories if json.loads(own)), "[]")  # the first network's
         outputs = [stack.enter_context(RESULT.create(folder.result(result.name))) for result in results]
         for result, file in zip(results, outputs, strict=True):
             file.attrs.update(task=task, method=result.method, fold=fold, networks=len(files), devices=devices)
             file.attrs["device_seconds"] = seconds / len(manifest.plan.by_name[names[0]].heads)
+            file["history"] = history
             file.create_dataset("labels", data=labels.values, dtype=STRING)
             for name, absent in (("training_counts", 0), ("frequency_ranks", -1)):
                 by_label = np.full(len(labels.values), absent, "<i8")

@@ -18,10 +18,25 @@ _COMMA_LISTS = ("tasks", "methods", "folds", "model.widths", "childhood.augment_
 
 
 def load_job(source: str | Path, overrides: Sequence[str] = ()) -> Job:
-    """The job in the file `source`, or the built-in one of that name, after `KEY=VALUE` overrides.
+    """Read and check a job.
 
-    A `.json` file holds the same keys, as `submit` freezes them.
-    Paths in the file are relative to it, and paths in overrides to the working directory.
+    Parameters
+    ----------
+    source : A TOML file, a `.json` file with the same keys, or the name of a shipped job.
+    overrides : Changes, each as `KEY=VALUE`. Their paths are from the working directory, and the file's from itself.
+
+    Returns
+    -------
+    The job.
+
+    Raises
+    ------
+    InputError : A key is unknown, or its value is not valid.
+
+    Examples
+    --------
+    >>> api.load_job("demo", ["train.batch=32"]).train.batch
+    32
     """
     if settings_file.is_bare_name(path := Path(source)):
         path = settings_file.shipped(_BUILT_IN, path.name, f"{path}: is neither a job file nor a built-in job")

@@ -21,6 +21,7 @@ from pathcoder.support.files import atomic_text
 from pathcoder.support.progress import progress
 from pathcoder.support.settings import Settings
 from pathcoder.synth.childhood import FULL_SIZE, ChildhoodGenerator
+from pathcoder.synth.english import english_reports
 from pathcoder.synth.prose import BEHAVIOR_WORDS, Prose, cumulative, word
 
 #: Any change to what a seed gives needs a new number here, since runs keep their corpus by it.
@@ -36,7 +37,8 @@ class SynthSettings(Settings):
     """The `[synthetic]` table of a job, and the options of `synth`."""
 
     #: "childhood" has ICCC subgroups in the published shares, and at its default size the published counts.
-    mix: Literal["general", "childhood"] = "general"
+    #: "english" has short reports of some real cancers, and takes no `tokens` or `words`.
+    mix: Literal["general", "childhood", "english"] = "general"
     reports: PositiveInt = 3000
     registries: int = Field(default=7, ge=1, le=99)
     histologies: int = Field(default=60, ge=2, le=1999)
@@ -57,8 +59,10 @@ class SynthSettings(Settings):
     @field_validator("histologies", "subsites")
     @classmethod
     def _is_for_the_general_mix(cls, classes: int, info: ValidationInfo) -> int:
-        if info.data.get("mix") == "childhood" and classes != cls.model_fields[str(info.field_name)].default:
-            raise ValueError("the childhood mix has codes of its own; leave this out")
+        if (mix := info.data.get("mix", "general")) != "general" and classes != cls.model_fields[
+            str(info.field_name)
+        ].default:
+            raise ValueError(f"the {mix} mix has codes of its own; leave this out")
         return classes
 
     @property
@@ -174,14 +178,16 @@ def _with_no_cancer(reports: Iterator[Report], prose: Prose, settings: SynthSett
 
 def synthetic_reports(settings: SynthSettings) -> Iterator[Report]:
     """Stream the reports that `settings` determine."""
-    if settings.mix == "childhood":
+    if settings.mix == "english":
+        reports = english_reports(settings.registries, settings.no_cancer, settings.seed)
+    elif settings.mix == "childhood":
         random = np.random.default_rng(settings.seed)
         prose = Prose(settings.tokens, settings.words, settings.registries, random)
         reports = ChildhoodGenerator(settings.reports, settings.registries, prose, random).reports()
     else:
         generator = _Generator(settings)
         reports, prose = generator.reports(), generator.prose
-    if settings.no_cancer:
+    if settings.no_cancer and settings.mix != "english":
         reports = _with_no_cancer(reports, prose, settings)
     with progress("synth", settings.reports) as update:
         for done, report in enumerate(islice(reports, settings.reports), 1):

@@ -68,7 +68,7 @@ def shown(job, *states):
 
 def test_an_array_is_warned_in_mid_epoch_and_requeues(trial, undisturbed, monkeypatch):
     monkeypatch.setenv("NODE_DISK", str(trial.home))
-    settings = "gpus_per_node=1", "scratch=$NODE_DISK/it's local"
+    settings = ["scratch=$NODE_DISK/it's local"]
     trial.submit("slurm", *settings, program=[sys.executable, HELD, trial.home], array=2, predictions=True)
     trial.job.write_text("edited while it waits")
     execute("scancel", "--batch", "--signal=USR1", trial.wait_for("held"))

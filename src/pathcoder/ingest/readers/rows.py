@@ -33,7 +33,7 @@ class RowReader:
         if self._rows < _JUDGED and self._fields:
             self._rows += 1
             for name, column in columns.others.items():
-                if not means_unknown(cell := cells[column].strip()):
+                if not (name.startswith("suggested_") or means_unknown(cell := cells[column].strip())):  # a worklist's
                     self._fits[name] = [it for it in self._fits.get(name, self._fields) if _CODES[it].fullmatch(cell)]
         return Entry(
             place,

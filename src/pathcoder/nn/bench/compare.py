@@ -40,7 +40,28 @@ class Speed:
 
 
 def bench(threads: int | None = None, workload: Workload | None = None) -> Speed:
-    """Time training and prediction beside plain padded Keras; by default on all cores, at the published size."""
+    """Time training and prediction beside plain padded Keras.
+
+    Parameters
+    ----------
+    threads : The cores to use. By default all.
+    workload : The network and the reports. By default the published size, which takes some minutes.
+
+    Returns
+    -------
+    Both sides' seconds for a batch, and their ratios.
+
+    Raises
+    ------
+    InputError : This process has fewer cores than `threads`.
+
+    Examples
+    --------
+    >>> from pathcoder.nn.bench.workload import Workload
+    >>> small = Workload(model={"embedding": 8, "filters": 8, "max_tokens": 50}, vocabulary=300, batches=2, rounds=1)
+    >>> api.bench(1, small).train_speedup > 0
+    True
+    """
     workload, threads = workload or Workload(), checked_threads(threads)
     with progress("bench", 2) as update:
         update(0, "timing pathcoder")
