@@ -2,6 +2,7 @@
 
 import csv
 import fcntl
+import json
 import os
 import shutil
 import subprocess
@@ -161,3 +162,10 @@ def contents(path):
             lambda name, item: found.update({name: np.asarray(item[()]).tolist()} if hasattr(item, "shape") else {})
         )
     return found
+
+
+def as_version_2(path, spec):
+    """Write a changed `model.json`, in the last format that had no checksum."""
+    path.write_text(
+        json.dumps({key: value for key, value in spec.items() if key != "checksum"} | {"format_version": 2})
+    )

@@ -109,12 +109,11 @@ def test_fine_tuned_members_keep_their_names(method, every_method, tmp_path):
     settings = {
         "train": {"batch": 32, "learning_rate": 0.03, "patience": 1, "max_epochs": 3},
         "stacker": {"hidden": [8]},
+        "vocabulary": {"strict": False},
     }
     base = every_method / "models" / method
     job = api.Job(study="deploy", corpus=every_method / "reports.h5", start_from=base, seed=1, **settings)
-    planned = {member.name for member in api.plan(job, tmp_path).members if member.kind != "blend"}
-    parts = api.Model(f"{base}-tuned").spec.parts  # its blend held exact small counts, and is fitted again
-    assert planned == {name for name, part in parts.items() if part.kind != "blend"}
+    assert {member.name for member in api.plan(job, tmp_path).members} == set(api.Model(f"{base}-tuned").spec.parts)
 
 
 def test_a_checkpoint_with_a_running_mean_resumes_to_the_same_model(every_method, monkeypatch):
@@ -128,3 +127,11 @@ def test_a_checkpoint_with_a_running_mean_resumes_to_the_same_model(every_method
     assert list(now.histology_confidence) == pytest.approx(
         list(pd.read_csv("models/recommended.csv").histology_confidence), abs=0.02
     )
+
+
+def test_a_released_deploy_run_goes_on_with_a_warning_of_copies(tmp_path, caplog):
+    run = unpack("deploy-2", tmp_path)
+    job = RunFolder(run).read_manifest().job.model_dump(exclude={"vocabulary": {"strict"}})
+    assert not api.plan(api.Job(**job), run).missing
+    assert "may hold a name" in caplog.text
+    assert api.plan(api.Job(**job | {"vocabulary": job["vocabulary"] | {"strict": True}}), run).missing

@@ -47,7 +47,7 @@ from pathcoder.runner.chain import BatchJob, submit_chain
 from pathcoder.runner.folder import RunFolder
 from pathcoder.runner.gather import gather_results
 from pathcoder.runner.options import CHECKPOINT_SECONDS, RETRIES, RunOptions
-from pathcoder.runner.start import checked_plan, corpus_path, obtain_corpus
+from pathcoder.runner.start import checked_plan, corpus_path, obtain_corpus, settled
 from pathcoder.runner.status import Status, run_status
 from pathcoder.runner.steps import run_steps
 from pathcoder.study.design import Design
@@ -285,7 +285,7 @@ def plan(
     with tempfile.TemporaryDirectory() as scratch:
         is_usable = settings.corpus or (path.exists() and not is_damaged(path))
         corpus = obtain_corpus(settings, path if is_usable else Path(scratch, path.name))
-        settings = sized(settings, len(corpus))
+        settings = settled(settings, folder, corpus)
         work = checked_plan(settings, name, corpus)
         missing, pace = folder.untrained(work), assumed_pace(settings, corpus)
         if measure and missing:
@@ -426,7 +426,7 @@ def report(out: Location, *, predictions: bool = False, hide_below: int | None =
 
     Examples
     --------
-    >>> api.report("runs/study", hide_below=11)["differences"].baseline[0]
+    >>> api.report("runs/study", hide_below=11)["differences"].baseline.iloc[0]
     'cnn'
     """
     gather(out)
@@ -455,7 +455,7 @@ def compare(
 
     Examples
     --------
-    >>> api.compare(["runs/study"], "seeds", baseline="vote")["differences"].baseline[0]
+    >>> api.compare(["runs/study"], "seeds", baseline="vote")["differences"].baseline.iloc[0]
     'vote'
     """
     return compare_runs(_paths(runs), Path(output), methods, baseline)
@@ -872,9 +872,9 @@ def bench_predict(model: Location | None = None, files: Locations | None = None,
 
     Examples
     --------
-    >>> speed = api.bench_predict("model", "sample.csv", rounds=1)
+    >>> speed = api.bench_predict("model", "reports.csv", rounds=1)
     >>> speed.reports, min(vars(speed).values()) > 0
-    (100, True)
+    (600, True)
     """
     if model and files:
         return time_predict(Path(model), _paths(files), rounds)

@@ -23,7 +23,7 @@ COMMANDS = {
     "recode": "file --output -o --text --encoding --column --skip-bad",
     "plan": "job --out --set --measure --threads",
     "run": "job --out --set --group-size --threads --predictions --until --scratch "
-    "--time-limit --checkpoint-every --retries",
+    "--time-limit --checkpoint-every --retries --gpus",
     "folds": "job --output -o --set",
     "status": "folder --json",
     "gather": "folder",

@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from helpers import open_to_others, pathcoder, read_table, write_csv
+from helpers import as_version_2, open_to_others, pathcoder, read_table, write_csv
 
 from pathcoder import api
 from pathcoder.corpus.chunk import Chunk
@@ -171,10 +171,12 @@ def test_a_damaged_or_later_model_is_refused(deployed, tmp_path):
     with pytest.raises(api.InputError, match=f"{part.name}: is damaged"):
         api.Model(copy).code("text")
     spec = json.loads((copy / "model.json").read_text())
-    for change, message in (({"format_version": 99}, "upgrade pathcoder"), ({"parts": {"../x": {}}}, "damaged")):
-        (copy / "model.json").write_text(json.dumps(spec | change))
-        with pytest.raises(api.InputError, match=message):
-            api.Model(copy)
+    (copy / "model.json").write_text(json.dumps(spec | {"format_version": 99}))
+    with pytest.raises(api.InputError, match="upgrade pathcoder"):
+        api.Model(copy)
+    as_version_2(copy / "model.json", spec | {"parts": {"../x": {}}})
+    with pytest.raises(api.InputError, match="damaged"):
+        api.Model(copy)
 
 
 @pytest.mark.parametrize(("options", "message"), [({"top": 0}, "--top 0"), ({"by": "tumour"}, "did you mean 'tumor'")])

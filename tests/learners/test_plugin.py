@@ -7,7 +7,7 @@ import signal
 import sys
 
 import pytest
-from helpers import ROOT, contents, execute, pathcoder, read_table, started
+from helpers import ROOT, as_version_2, contents, execute, pathcoder, read_table, started
 
 from pathcoder import api
 from pathcoder.runner.events import read_events
@@ -86,7 +86,7 @@ def test_a_saved_model_and_its_missing_plugin(package, installed, registry_files
 
     spec = json.loads((tmp_path / "model" / "model.json").read_text())
     spec["definition"]["learner"] = "this:s"
-    (tmp_path / "model" / "model.json").write_text(json.dumps(spec))
+    as_version_2(tmp_path / "model" / "model.json", spec)
     with pytest.raises(api.InputError, match="the learner 'this:s' is not installed"):
         api.Model(tmp_path / "model")
     assert "this" not in sys.modules

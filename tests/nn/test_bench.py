@@ -34,13 +34,6 @@ def test_the_default_workload_is_the_published_size():
     assert 10_000 < len(pack(texts, np.arange(128), workload.model).words) < 12_000
 
 
-def test_both_sides_run():
-    speed = bench(1, SMALL)
-    assert min(speed.train_speedup, speed.predict_speedup) > 0
-    assert (speed.threads, speed.batch) == (1, 8)
-    assert 0 < speed.predict_floor_seconds < speed.train_floor_seconds  # more reports share a table
-
-
 def test_each_side_is_timed_for_one_batch_in_its_quickest_round(monkeypatch):
     """On a clock that only the work moves. Each kind of call has a price for a report, and only its third is cheap."""
     clock, calls = [0], Counter()

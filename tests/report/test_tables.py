@@ -35,10 +35,11 @@ def test_every_table_and_figure_comes_in_every_format(reference_run):
         "recalibration",
         "local_labels",
         "loss_sources",
+        "training",
     ]
     figures = [
         f"{name}_{task}"
-        for name in ("differences", "frequency_groups", "class_shares", "accuracy_coverage", "local_labels")
+        for name in ("differences", "frequency_groups", "class_shares", "accuracy_coverage", "local_labels", "training")
         for task in ("histology", "subsite")
     ]
     expected = {f"tables/{name}.{suffix}" for name in names for suffix in ("csv", "md", "tex")}

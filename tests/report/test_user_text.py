@@ -51,7 +51,7 @@ def test_in_the_page_which_loads_nothing(run):
     Reader().feed((run / "report.html").read_text())
     assert not tags & {"script", "i", "link"}
     assert set(NAMES.values()) <= set(texts)
-    assert sum(link.startswith("data:image/png;base64,iVBOR") for link in links) == 5
+    assert sum(link.startswith("data:image/png;base64,iVBOR") for link in links) == 6
     assert all(link.startswith(("data:", "#")) for link in links)
 
 

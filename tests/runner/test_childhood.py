@@ -107,7 +107,7 @@ def test_the_whole_study(tmp_path):
     by_class = tables["per_class_accepted"].query("method == 'direct' and rule == 'bayes'")
     assert by_class.accepted.sum() == rules.accepted["bayes"] < rules.n["bayes"]
     figures = {path.stem for path in (tmp_path / "figures").glob("*.pdf")}
-    assert figures == {f"{name}_iccc" for name in ("differences", "accuracy_coverage", "cases", "ages")}
+    assert figures == {f"{name}_iccc" for name in ("differences", "accuracy_coverage", "cases", "ages", "training")}
     assert "Childhood study, synthetic reports" in (tmp_path / "report.html").read_text()
 
 

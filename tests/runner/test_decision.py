@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import xmlschema
 from english import CIRRHOSIS, JOB, UNSURE, report
-from helpers import SMALL_NETWORK, deploy_job, pathcoder, read_table, write_csv
+from helpers import SMALL_NETWORK, as_version_2, deploy_job, pathcoder, read_table, write_csv
 from report_files import as_hl7
 
 from pathcoder import api
@@ -134,7 +134,7 @@ def test_the_card_keeps_the_guarantee_and_the_estimates_apart(model):
 
 def test_a_released_model_sends_all_to_review_until_it_is_calibrated(model, tmp_path):
     path = shutil.copytree(model.path, tmp_path / "old") / "model.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"record": None, "edits": None}))
+    as_version_2(path, json.loads(path.read_text()) | {"record": None, "edits": None})
     old = api.Model(path.parent)
     assert list(old.code(BREAST).iloc[0][["histology_accepted", "decision_reason"]]) == [True, "not calibrated"]
     with pytest.raises(api.InputError, match="keeps no calibration counts"):

@@ -130,13 +130,13 @@ def faulty(monkeypatch):
     """Makes the first member of `cnn` raise, as often as it is asked to."""
     left, fit = [0], Worker._fit
 
-    def sometimes(member, context):
+    def sometimes(self, member, context):
         if member.method == "cnn" and left[0]:
             left[0] -= 1
             raise KeyError("a patient's name")
-        return fit(member, context)
+        return fit(self, member, context)
 
-    monkeypatch.setattr(Worker, "_fit", staticmethod(sometimes))
+    monkeypatch.setattr(Worker, "_fit", sometimes)
     return left
 
 

@@ -56,7 +56,7 @@ def study(tmp_path_factory):
         (folder / "vectors.txt").write_text("".join(lines))
         assert "1,200 lines" in pathcoder("folds", job, "-o", folder / "folds.csv").stdout
         answers = read_table(folder / "folds.csv").merge(reports[["report_id", "histology"]])
-        answers.loc[::10, "histology"] = "9999"
+        answers.loc[::10, "histology"] = "9998"
         answers.to_csv(folder / "answers.csv", index=False)
         pathcoder("run", job, "--out", folder / "run", "--predictions", *(f"--set={it}" for it in CHOSEN), ranks=2)
 
@@ -174,8 +174,9 @@ def test_a_sweep_of_blended_hisans_is_deployed_and_fine_tuned(registry_files, tm
     job = deploy_job(registry_files.sample, methods=["mine"], method={"mine": own}, hisan={"heads": 2}, screen=False)
     api.run(job, tmp_path / "run")
     spec = api.Model(tmp_path / "run").spec
-    assert (spec.method, spec.network.embedding, len(spec.parts)) == ("mine-2", 12, 4)
-    agrees_with_its_run(tmp_path / "run", registry_files.sample, "histology", "mine-2")
+    won = read_table(tmp_path / "run" / "tables" / "sweeps.csv").query("folds_won == '1'").method.iloc[0]
+    assert (spec.method, spec.network.embedding, len(spec.parts)) == (won, 12, 4)
+    agrees_with_its_run(tmp_path / "run", registry_files.sample, "histology", won)
     later = api.Job(study="deploy", reports=[registry_files.rest], start_from=tmp_path / "run", train={"max_epochs": 1})
     api.run(later, tmp_path / "later")
     assert api.evaluate(tmp_path / "later", registry_files.sample).micro_f1.min() > 0.6

@@ -6,7 +6,7 @@ import shutil
 import pandas as pd
 import pytest
 from english import CIRRHOSIS, GROSS, JOB, UNSURE
-from helpers import deploy_job, read_table
+from helpers import as_version_2, deploy_job, read_table
 
 from pathcoder import api
 
@@ -23,7 +23,7 @@ def test_an_unclear_report_is_coded_but_never_accepted(model, tmp_path):
     path = shutil.copytree(model.path, tmp_path / "model") / "model.json"
     spec = json.loads(path.read_text())
     spec["tasks"]["histology"]["cutoffs"]["report"]["threshold"] = 0
-    path.write_text(json.dumps(spec))
+    as_version_2(path, spec)
     coded = api.Model(path.parent).code([UNSURE, UNSURE.replace("possible ", ""), ""])
     assert list(coded.screen) == ["unclear", "reportable", "unclear"]
     assert (list(coded.histology[:2]), list(coded.histology_accepted)) == (["8170"] * 2, [False, True, False])
@@ -68,7 +68,7 @@ def test_the_card_gives_the_check(model):
 
 def test_a_released_model_has_no_screen_until_it_is_calibrated(home, model, tmp_path):
     path = shutil.copytree(model.path, tmp_path / "old") / "model.json"
-    path.write_text(json.dumps({key: value for key, value in json.loads(path.read_text()).items() if key != "screen"}))
+    as_version_2(path, {key: value for key, value in json.loads(path.read_text()).items() if key != "screen"})
     before = api.Model(path.parent).code(CIRRHOSIS)
     assert (before.screen[0], before.subsite[0]) == (None, "C220")
     assert (

@@ -115,7 +115,11 @@ def card_of(spec: ModelSpec) -> str:
         f"It codes free-text cancer pathology reports by the method `{spec.method}`, for registry research and not "
         f"for the care of patients. It was {'fine-tuned from another model' if origin.fine_tuned else 'trained'} on "
         f"{origin.reports:,} reports of {origin.patients:,} patients from {origin.registries} registries."
-        + (f" It accepts nothing for a patient aged over {origin.max_age}." if origin.max_age is not None else "")
+        + (
+            f" It is meant for patients aged up to {origin.max_age}, and accepts no older one."
+            if origin.max_age is not None
+            else ""
+        )
         + " Codes that are written in a report are deleted before it reads it." * origin.masked,
         "",
         f"Its scores and thresholds come from {_SAMPLES[spec.calibrated_on]}.",

@@ -251,7 +251,8 @@ class Labels:
             else:
                 setattr(report, name, code)
         patients = {row.patient_id for row in rows}
-        if report.patient_issuer and len(patients) == 1 and not patients & {None, report.patient_id}:
+        is_laboratorys = report.patient_id in patients and any(row.laboratory for row in rows)
+        if report.patient_issuer and len(patients) == 1 and None not in patients and not is_laboratorys:
             report.patient_id = report.patient_issuer = None  # the registry's number joins its laboratories' reports
         for name in _FILLED:
             known = {getattr(row, name) for row in rows if getattr(row, name) is not None or not _is_blank(row)}

@@ -127,7 +127,7 @@ def _origin(manifest: Manifest, design: Design) -> Origin:
         max_age=job.childhood.max_age if job.for_children else None,
         synthetic=manifest.synthetic or bool(base and base.synthetic),
         without_terms=[task for task in manifest.plan.without_terms(job) if not base or task in base.without_terms],
-        counts_copies=manifest.plan.counts_copies and (not base or base.counts_copies),
+        counts_copies=job.vocabulary.is_private and (not base or base.counts_copies),
         fine_tuned=base is not None,
         masked=corpus.masked or job.read.mask_codes or bool(base and base.masked),
         site_types=_site_types(manifest),

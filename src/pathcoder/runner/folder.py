@@ -57,6 +57,15 @@ class Manifest(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
+    def _from_version_4(cls, fields: Any) -> Any:
+        """Its members counted every copy of a report, and kept exact counts."""
+        is_old = isinstance(fields, dict) and fields.get("format_version", RUN_VERSION) <= 4
+        if is_old and (words := fields["job"].get("vocabulary", {})).get("min_patients", 1) > 1:
+            return fields | {"job": fields["job"] | {"vocabulary": words | {"strict": False}}}
+        return fields
+
+    @model_validator(mode="before")
+    @classmethod
     def _from_version_3(cls, fields: Any) -> Any:
         """Its blends had no shipped names."""
         is_old = isinstance(fields, dict) and fields.get("format_version", RUN_VERSION) <= 3

@@ -62,7 +62,7 @@ def _begin(job: Job, job_name: str, path: Path, folder: RunFolder, prepare: Prep
     is_new = not job.corpus and not keep_if_whole(path)
     try:
         corpus = obtain_corpus(job, path, prepare)
-        job = sized(job, len(corpus))
+        job = settled(job, folder, corpus)
         manifest = Manifest(
             job=job,
             corpus=path.resolve() if job.corpus else path.relative_to(folder.path),
@@ -84,10 +84,25 @@ def _begin(job: Job, job_name: str, path: Path, folder: RunFolder, prepare: Prep
 def _join(job: Job, path: Path, folder: RunFolder) -> Manifest:
     manifest = folder.read_manifest()
     corpus = Corpus(path) if path.exists() else None
-    if corpus is None or manifest.job != sized(job, len(corpus)) or corpus.digest != manifest.corpus_digest:
+    if corpus is None or manifest.job != settled(job, folder, corpus) or corpus.digest != manifest.corpus_digest:
         raise InputError(f"{folder.path}: another run is using it, for a different job; wait, or choose another --out")
     log.info("%s: another run of this job is at work here, and the two will share it", folder.path)
     return manifest
+
+
+def settled(job: Job, folder: RunFolder, corpus: Corpus) -> Job:
+    """With the settings that the corpus chooses. A run that began without `vocabulary.strict` goes on so."""
+    job, words = sized(job, len(corpus)), job.vocabulary
+    if words.is_private and "strict" not in words.model_fields_set and folder.manifest_file.exists():
+        earlier = folder.read_manifest()
+        if not earlier.job.vocabulary.strict and earlier.corpus_digest == corpus.digest:
+            log.warning(
+                "%s: its members count each copy of a report as a patient, so they may hold a name; "
+                "set vocabulary.strict = true to train them again",
+                folder.path,
+            )
+            return job.model_copy(update={"vocabulary": words.model_copy(update={"strict": False})})
+    return job
 
 
 def corpus_path(job: Job, folder: RunFolder) -> Path:

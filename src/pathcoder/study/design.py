@@ -61,7 +61,7 @@ class Design:
 
     def persons(self, fold: str) -> Persons | None:
         """Of its training reports, if a word needs several patients."""
-        if self.job.vocabulary.min_patients > 1 and fold not in self._persons:
+        if self.job.vocabulary.is_private and fold not in self._persons:
             self._persons = {fold: persons_of(self.corpus, self.fold(fold).rows("train"))}
         return self._persons.get(fold)
 

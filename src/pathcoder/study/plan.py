@@ -120,8 +120,6 @@ class Plan(BaseModel):
     terms: dict[TermKind, list[Term]] = {}
     #: The job's site/type list as it was read: the subsites of each morphology.
     site_types: dict[str, str] = {}
-    #: Whether its members count copies of a report once toward `vocabulary.min_patients`. Up to version 4 none did.
-    counts_copies: bool = False
     #: The digest of each file that a learner's settings name.
     files: dict[str, str] = {}
     #: By fold, those with a label of every task, if the job asks for a guarantee.

@@ -15,7 +15,6 @@ from pathcoder.corpus.cohort import Ages
 from pathcoder.corpus.labels import SCREEN, Task, file_name, needed_columns
 from pathcoder.corpus.store import Corpus
 from pathcoder.corpus.task_data import PREDICTED
-from pathcoder.corpus.vocabulary import build_vocabulary
 from pathcoder.deploy.columns import columns
 from pathcoder.deploy.saved import SavedModel
 from pathcoder.deploy.screening import SCREEN_LEARNER
@@ -45,7 +44,7 @@ def make_plan(job: Job, corpus: Corpus) -> Plan:
     if job.study == "deploy":
         columns(job.tasks)  # so that no training ends in a model that cannot predict
     census = design.cohort.census() if job.study == "childhood" else {}
-    plan = Plan(folds=design.chosen_folds(), census=census, terms=read_terms(job.terms), counts_copies=True)
+    plan = Plan(folds=design.chosen_folds(), census=census, terms=read_terms(job.terms))
     if job.site_types:
         plan.site_types = {code: " ".join(sorted(own)) for code, own in read_site_types(job.site_types).items()}
     for fold in plan.folds:
@@ -118,19 +117,9 @@ class _Subject:
             settings["limit"] = job.limit
         if job.study == "deploy":
             settings["whole"] = True
-        if job.vocabulary.min_patients > 1:
-            counted = partial(build_vocabulary, corpus, data.rows("train"), job.vocabulary, job.model.max_tokens)
-            if (
-                not len(words := counted(persons=design.persons(fold)).words)
-                and job.study == "deploy"
-                and not job.start_from
-            ):
-                raise InputError(
-                    f"vocabulary.min_patients: no word is in the training reports of {job.vocabulary.min_patients} "
-                    "patients, where copies count once; add reports, or lower it"
-                )
-            if not np.array_equal(words, counted().words):  # or else the members of earlier releases serve
-                settings["copies"] = True
+        settings["vocabulary"].pop("strict", None)  # members had these names before there was such a key
+        if job.vocabulary.is_private:
+            settings["strict"] = True
         self.common = ALGORITHM, corpus.digest, job.seed, settings, fold, task
         lengths = np.minimum(np.diff(corpus.offsets)[training], job.model.max_tokens)
         self._ranks, self._sizes = data.ranks, data.counts("train")

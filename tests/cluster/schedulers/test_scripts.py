@@ -94,7 +94,7 @@ def test_a_job_is_checked_against_its_corpus(tiny_job, reference_run, tmp_path):
 
 @pytest.mark.parametrize(
     ("record", "message"),
-    [(None, "nothing was submitted"), ('{"format_version": 2}', "upgrade pathcoder"), ("{", "is damaged")],
+    [(None, "nothing was submitted"), ('{"format_version": 3}', "upgrade pathcoder"), ("{", "is damaged")],
 )
 def test_a_record_that_cannot_be_read(tmp_path, record, message):
     if record:

@@ -45,7 +45,7 @@ class Counts:
         self.reports += 1
         self.labelled += bool(coded.truth)
         if coded.patient_id:
-            sign, counter = divmod(derive_seed(coded.person) % (2 * _SKETCH), _SKETCH)
+            sign, counter = divmod(derive_seed([coded.registry, coded.patient_id]) % (2 * _SKETCH), _SKETCH)
             self.sketch[counter] += 2 * sign - 1
         else:
             self.unlinked += 1

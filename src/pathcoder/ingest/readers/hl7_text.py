@@ -138,7 +138,7 @@ def _answer(result: Segment) -> str:
         number = "; ".join("".join(parts.values()) for parts in result.components(5))
         return f"{number} {units}" if number and units else number
     if _is_cut(result):
-        problem = "has a field separator (a bar) inside its text, which would cut the text short"
+        problem = "has a field separator inside its text, and that bar would cut the text short"
         raise ValueError(f"the OBX on line {result.line} {problem}; have the sender escape it as \\F\\")
     return result.text(5)
 

@@ -93,7 +93,6 @@ class BlendLearner(Learner[BlendSettings]):
         match, terms = own.pop("match", {}), [terms_for(task, spec.terms) for task in spec.tasks]
         own.pop("shipped_names", None)
         identity: list[Any] = [own, match, terms] if spec.settings.uses_terms and any(terms) else [own]
-        identity += ["small counts"] * (spec.vocabulary.min_patients > 1)
         return [*identity, reader_digest(), spec.breaks_digest, spec.terms] if _reads_diagnosis(spec) else identity
 
     def cost(self, spec: MemberSpec[BlendSettings], size: Size) -> Cost:
@@ -112,7 +111,7 @@ class BlendLearner(Learner[BlendSettings]):
         reader = _reader(context) if _reads_diagnosis(spec) else None
         beliefs = _beliefs(context, reader) if reader else {}
         stated = reader.read(reports.source, reports.rows) if reader else {}
-        fewest = spec.vocabulary.min_patients
+        fewest = spec.vocabulary.min_patients if spec.vocabulary.is_private else 1
         for task in spec.tasks:
             data, partner, settings = context.data(task), _partner(task, members), spec.settings
             training, evidence = data.rows("train"), earlier[task].evidence if earlier else None

@@ -59,8 +59,9 @@ def bench(threads: int | None = None, workload: Workload | None = None) -> Speed
     --------
     >>> from pathcoder.nn.bench.workload import Workload
     >>> small = Workload(model={"embedding": 8, "filters": 8, "max_tokens": 50}, vocabulary=300, batches=2, rounds=1)
-    >>> api.bench(1, small).train_speedup > 0
-    True
+    >>> speed = api.bench(1, small)
+    >>> speed.train_speedup > 0, speed.predict_speedup > 0, speed.predict_floor_seconds > 0
+    (True, True, True)
     """
     workload, threads = workload or Workload(), checked_threads(threads)
     with progress("bench", 2) as update:
