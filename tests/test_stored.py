@@ -129,9 +129,12 @@ def test_a_checkpoint_with_a_running_mean_resumes_to_the_same_model(every_method
     )
 
 
-def test_a_released_deploy_run_goes_on_with_a_warning_of_copies(tmp_path, caplog):
-    run = unpack("deploy-2", tmp_path)
+def test_a_released_deploy_run_goes_on_with_a_warning_of_copies(tmp_path, caplog, monkeypatch):
+    run = unpack("every-method-3", tmp_path).with_name("stopped")
+    monkeypatch.chdir(tmp_path)
     job = RunFolder(run).read_manifest().job.model_dump(exclude={"vocabulary": {"strict"}})
-    assert not api.plan(api.Job(**job), run).missing
+    names = {member.name for member in RunFolder(run).read_manifest().plan.members}
+    assert {member.name for member in api.plan(api.Job(**job), run).members} == names
     assert "may hold a name" in caplog.text
-    assert api.plan(api.Job(**job | {"vocabulary": job["vocabulary"] | {"strict": True}}), run).missing
+    strict = api.plan(api.Job(**job | {"vocabulary": job["vocabulary"] | {"strict": True}}), run)
+    assert names.isdisjoint(member.name for member in strict.members)

@@ -74,7 +74,7 @@ def test_hl7_text_is_neither_lost_nor_invented(read, segments, text):
 @pytest.mark.parametrize(
     ("message", "cause"),
     [
-        (hl7("OBX|1|TX|FD||p40 negative | Carcinoma."), "a bar"),
+        (hl7("OBX|1|TX|FD||p40 negative | Carcinoma."), "that bar"),
         (hl7(obx(PDF, "ED"), "NTE|1||Performed at the main laboratory."), "only as an attachment"),
         (hl7(obx("See attached report."), obx("x", "RP", "1^Link")), "only as an attachment"),
         (hl7(obx(PDF, "ED"), obx("The main one", "ST", "1^Laboratory")), "only as an attachment"),

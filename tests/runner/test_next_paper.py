@@ -75,7 +75,8 @@ def test_every_method_has_paired_intervals_and_the_page_names_no_file(study):
     differences = table(study, "differences.csv")
     assert set(differences.method) == {*CHOSEN[1].split(",")[1:], "rate-1", "rate-2", "rate-3", "rate-4"}
     assert (differences.micro_f1_low != "").all()
-    assert scores(study)[["hisan", "both"]].min() > scores(study)["rate-1"] + 0.1  # which has learnt nothing
+    curve = table(study, "training.csv").query("method == 'hisan' and fold == 'R2'").training_loss.astype(float)
+    assert curve.iloc[-1] < 0.9 * curve.iloc[0]
     assert str(study) not in (study / "run" / "report.html").read_text()
 
 

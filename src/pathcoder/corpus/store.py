@@ -59,9 +59,9 @@ class Column:
 class Corpus:
     """A prepared corpus. Its large arrays are mapped, not loaded, so the ranks of a node share one copy."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        with CORPUS.open(path) as file:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        with CORPUS.open(self.path) as file:
             #: Of the contents, whatever files they came from.
             self.digest = str(file.attrs["digest"])
             #: Whether any report is from `synth`.

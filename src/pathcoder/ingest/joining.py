@@ -229,7 +229,7 @@ class Labels:
 
     def _find(self, condition: str, value: str | None, report: Report) -> list[_Label]:
         """The rows with this id whose registry and tumour could be the report's."""
-        found = self._database.execute(f"select * from labels where {condition}", (value,)) if value else ()
+        found = self._database.execute(f"select * from labels where {condition}", (value,)) if value is not None else ()
         registry, tumor = spelling_key(report.registry), tumor_key(report.tumor_id)
         rows = (_Label(*row[2:]) for row in found)
         return [

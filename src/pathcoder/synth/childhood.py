@@ -50,7 +50,10 @@ class _Entity(NamedTuple):
 
 
 class ChildhoodGenerator:
-    def __init__(self, reports: int, registries: int, prose: Prose, random: np.random.Generator) -> None:
+    def __init__(
+        self, reports: int, registries: int, prose: Prose, random: np.random.Generator, for_a_file: bool
+    ) -> None:
+        self._for_a_file = for_a_file
         self._reports, self._registries, self._prose, self._random = reports, registries, prose, random
         self._entities = {subgroup: self._draw_entities(subgroup) for subgroup in SUBGROUPS[:-1]}
         lookalikes = [self._entities[subgroup][0] for subgroup in ("022", "041", "094", "103", "114", "116")]
@@ -70,8 +73,8 @@ class ChildhoodGenerator:
             rule = rules[random.integers(len(rules))]
             histology, sites = random.choice(sorted(rule.histologies)), random.permutation(sorted(rule.sites))
             sites = sites[subgroup_positions(sites, np.array(histology), np.array(3)) == SUBGROUPS.index(subgroup)]
-            sites = sites[[not is_only_icd_10(f"C{site:03}") for site in sites]] if len(sites) else sites
-            kept = sorted(sites, key=lambda site: site % 20 != 9)[:_SITES]  # few sites in all, as in real life
+            readable = (site for site in sites if not (self._for_a_file and is_only_icd_10(f"C{site:03}")))
+            kept = sorted(readable, key=lambda site: site % 20 != 9)[:_SITES]  # few sites in all, as in real life
             entities += [_Entity(int(histology), kept, 3)] * bool(kept)
         return entities
 

@@ -104,7 +104,7 @@ class _Classes:
 
 
 class _Generator:
-    def __init__(self, settings: SynthSettings) -> None:
+    def __init__(self, settings: SynthSettings, for_a_file: bool) -> None:
         self._settings = settings
         self._random = random = np.random.default_rng(settings.seed)
         registries = settings.registries
@@ -112,7 +112,8 @@ class _Generator:
         sites = random.permutation(81)[: -(-settings.subsites // 10) * 3]
         subsites = [f"C{code:03}" for code in random.permutation((sites[:, None] * 10 + np.arange(10)).ravel())]
         self._histology = _Classes(histologies, "x", registries, random)
-        self._subsite = _Classes(_without_icd_10(subsites[: settings.subsites]), "c", registries, random)
+        subsites = (_without_icd_10 if for_a_file else list)(subsites[: settings.subsites])
+        self._subsite = _Classes(subsites, "c", registries, random)
         self._usual_site = [self._subsite.draw(0) for _ in histologies]
         self._usual_age = random.uniform(15, 75, len(histologies))
         self._sizes = cumulative(random.uniform(1, 4, registries))
@@ -176,16 +177,16 @@ def _with_no_cancer(reports: Iterator[Report], prose: Prose, settings: SynthSett
         yield report
 
 
-def synthetic_reports(settings: SynthSettings) -> Iterator[Report]:
-    """Stream the reports that `settings` determine."""
+def synthetic_reports(settings: SynthSettings, for_a_file: bool = False) -> Iterator[Report]:
+    """Stream the reports that `settings` determine. Those `for_a_file` have no site that a reader would refuse."""
     if settings.mix == "english":
         reports = english_reports(settings.registries, settings.no_cancer, settings.seed)
     elif settings.mix == "childhood":
         random = np.random.default_rng(settings.seed)
         prose = Prose(settings.tokens, settings.words, settings.registries, random)
-        reports = ChildhoodGenerator(settings.reports, settings.registries, prose, random).reports()
+        reports = ChildhoodGenerator(settings.reports, settings.registries, prose, random, for_a_file).reports()
     else:
-        generator = _Generator(settings)
+        generator = _Generator(settings, for_a_file)
         reports, prose = generator.reports(), generator.prose
     if settings.no_cancer and settings.mix != "english":
         reports = _with_no_cancer(reports, prose, settings)
@@ -200,7 +201,7 @@ def write_synthetic(settings: SynthSettings, path: Path) -> None:
     names = [*IDS, *FACTS, "laboratory", *[REPORTABLE] * bool(settings.no_cancer), SYNTHETIC, "text"]
     with atomic_text(path) as stream:
         stream.write(_line(names))
-        for report in synthetic_reports(settings):
+        for report in synthetic_reports(settings, for_a_file=True):
             stream.write(_line(map((report.as_dict(text=True) | report.extra).get, names)))
 
 
