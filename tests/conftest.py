@@ -11,6 +11,7 @@ import english
 import pytest
 from helpers import ROOT, TINY_JOB, built_once, deploy_job, no_shortcuts, pathcoder, read_table
 from threadpoolctl import threadpool_limits
+from tutorials import follow
 
 from pathcoder import api
 
@@ -126,3 +127,9 @@ def home(tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(home):
     return api.Model(home / "run")
+
+
+@pytest.fixture(scope="session")
+def researcher(tmp_path_factory):
+    """The folder that the researcher's tutorial leaves on a laptop."""
+    return built_once(tmp_path_factory, "researcher", lambda folder: follow("researcher", folder, range(1, 5)))

@@ -49,7 +49,7 @@ def test_labels_go_only_where_they_are_certain(tmp_path):
     assert [found[8][name] for name in ("registry", "patient_id", "tumor_id")] == ["R1", "004", "01"]
 
     corpus = api.prepare(reports, tmp_path / "c.h5", api.ReadSettings(labels=[labels]))
-    expected = Joined(labels=11, unused=4, matched=7, overruled=1, unmatched=5, near=1, ambiguous=2)
+    expected = Joined(labels=11, unused=4, matched=7, overruled=1, unmatched=5, near=1, crossed=1, ambiguous=2)
     assert corpus.summary(100).joined == expected
     assert "name" not in corpus.column_names
 

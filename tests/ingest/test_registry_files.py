@@ -63,6 +63,15 @@ TEXTS = [
     ([obx("Skin."), obx(PDF, "ED"), obx(PDF.partition("Base64^")[2])], "Skin."),
     ([obx("Skin."), obx("Not processed.", status="X"), obx("No | yes", status="X")], "Skin."),
     ([obx("Skin."), obx("19500102", "DT", "1^Born"), obx("2 Jan 1950", "ST", "1^Date of birth")], "Skin."),
+    ([obx("Skin."), obx("1950", "ST", "PAT_DOB"), obx("Mole", code="1^From medical record")], "Skin.\nFrom medical record: Mole"),
+    ([obx("Skin."), "NTE|1||HER2||POSITIVE", "NTE|2||Count|10^3 cells"], "Skin.\nHER2||POSITIVE\nCount|10^3 cells"),
+    ([obx("Skin."), "NTE|1|L|Seen.|Sign-out|Placeholder, Test|202403041200"], "Skin.\nSeen."),
+    ([obx("Skin."), "OBX|2|ST|1^Mitoses||under 1|per mm2|||||F"], "Skin.\nMitoses: under 1 per mm2"),
+    (["OBX|1|TX|FD||Skin.||||||||N"], "Skin."),
+    ([obx(escaped(r"Left\right. ER\negative, pT1\n0"))], r"Left\right. ER\negative, pT1\n0"),
+    ([obx("Cut.", code="GP"), obx(base64.b64encode(RTF.encode()).decode())], f"{WORDS}\nCut."),
+    ([obx("Colon with attached fat. See attached."), obx(PDF, "ED")], "Colon with attached fat. See attached."),
+    ([obx("Skin.", code="1^Diagnosis"), obx(PDF, "ED", "FP")], "Diagnosis: Skin."),
 ]
 
 
@@ -78,6 +87,10 @@ def test_hl7_text_is_neither_lost_nor_invented(read, segments, text):
         (hl7(obx(PDF, "ED"), "NTE|1||Performed at the main laboratory."), "only as an attachment"),
         (hl7(obx("See attached report."), obx("x", "RP", "1^Link")), "only as an attachment"),
         (hl7(obx(PDF, "ED"), obx("The main one", "ST", "1^Laboratory")), "only as an attachment"),
+        (hl7(obx(PDF, "ED"), obx("Received in formalin.", code="GP")), "only as an attachment"),
+        (hl7(obx(PDF, "ED", "1^Study"), obx("Signed on 4 March", code="2^Signature")), "only as an attachment"),
+        (hl7(obx(PDF.partition("Base64^")[2][:-4]), obx("L0ZpbHRlciAvRmxhdGVEZWNvZGU+Pgpz")), "only as an attachment"),
+        (hl7("OBX|1|TX|FD||Gleason 3|4"), "that bar"),
         (hl7(obx("Skin."), order="X"), "was cancelled"),
         (hl7(obx(escaped(RTF[:-1]))), "RTF never ends"),
         (hl7(obx("P\xb3uco"), charset="KLINGON").encode("latin-1"), "--encoding"),
@@ -90,7 +103,8 @@ def test_hl7_without_a_whole_text_is_a_bad_row(read, message, cause):
 
 def test_each_message_has_the_character_set_that_it_declares(read):
     texts = {"8859/2": "Płuco", "8859/5": "Лёгкое", "8859/1": "Côlon", "BIG-5": "四肢"}  # the last has a byte `|`
-    names = {"BIG-5": "big5"}
+    texts |= {"ISO IR87": "肺腺癌", "8859-1": "Côlon droit"}
+    names = {"BIG-5": "big5", "ISO IR87": "iso2022_jp"}
     data = (hl7(obx(text), charset=it).encode(names.get(it, f"iso8859-{it[-1]}")) for it, text in texts.items())
     assert [report.text for report in read(b"".join(data))] == list(texts.values())
     assert read(hl7(obx("Płuco"), charset="8859/2"))[0].text == "Płuco", "it was saved again as UTF-8"
@@ -112,6 +126,10 @@ def test_a_batch_may_start_with_bare_headers(read, end):
         ("a.csv", "text\nDIAGNOSIS:\\nadenoma\\r\\nMARGINS:\\nnegative", "DIAGNOSIS:\nadenoma\nMARGINS:\nnegative"),
         ("a.csv", 'text\n"ER\\negative\nSkin"', "ER\\negative\nSkin"),
         ("a.csv", "text\nSkin_x000D_Colon\\.br\\Lung", "Skin\nColon\nLung"),
+        ("a.csv", "text\n" + r"{\rtf1 Colon: {\deleted benign }\v x \v0 cancer\par\r\nSkin}", "Colon: cancer\nSkin"),
+        ("a.csv", "text\n" + r"{\\rtf1 Colon:\\par\nadenoma}", "Colon:\nadenoma"),
+        ("a.csv", "text\n<td nowrap>ER&micro</td> <![if x]>10<sup>2</sup><![endif]>", "ER&micro 10^2"),
+        ("a.csv", 'text\n"<b>Skin</b>\nmole <b>End</b>"', "Skin\nmole End"),
         ("a.csv", "text\n<1 mm and >2 cm &amp; <b", "<1 mm and >2 cm &amp; <b"),
     ],
 )
@@ -125,6 +143,8 @@ def test_markup_gives_its_words_in_any_format(read, name, content, text):
         ("999001234^^^^SSN~4711^^^LAB^MRN", "4711"),
         ("999001234^^^USSSA~999-00-1235~V1^^^^VN~A1^^^^an~4711", "4711"),
         ("V1^^^^VN", None),
+        ("V1^^^^ENC~P5^^^INSURER^SN~4711", "4711"),
+        ("NOT GIVEN^^^^MR", None),
         ("555\rPV1" + "|" * 19 + "555", None),
         *((placeholder, None) for placeholder in ("UNKNOWN", "unk^^^^MR", "N/A", "000000", "999999999", "?")),
     ],
@@ -139,6 +159,11 @@ def test_two_laboratories_equal_numbers_are_two_people(tmp_path, model):
     assert model.code(api.inspect(feed), by="tumor").reports.tolist() == [2, 1]
     api.predict(model.path, feed, tmp_path / "out.xml")
     assert (tmp_path / "out.xml").read_text().count("<Patient>") == 2
+
+
+def test_laboratories_with_one_name_or_one_system_are_still_two(read):
+    feed = [hl7(lab=lab, patient="4711^^^EPIC^MR", accession=lab[-1]) for lab in ("PATH^1", "PATH^2")]
+    assert len({report.patient_issuer for report in read("".join(feed))}) == 2
 
 
 def test_a_registry_and_a_tumour_are_the_same_in_any_spelling(tmp_path, read, model):
@@ -194,6 +219,37 @@ def test_a_number_of_another_laboratorys_patient_gives_no_label(read):
     assert [report.site for report in read(hl7() + hl7(lab="B"), labels=table)] == ["C509", "C619"]
 
 
+@pytest.mark.parametrize(
+    ("reports", "labels", "sites"),
+    [
+        ("patient_id,mrn,text\n1,55,a\n2,55,b", "patient_id,mrn,site\n1,,C189\n2,55,C509", ["C189", "C509"]),
+        ("patient_id,mrn,text\n1,55,a\n2,55,b", "patient_id,mrn,site\n2,55,C509", [None, "C509"]),
+        ("patient_id,mrn,text\n4711,55,a", "patient_id,mrn,site\n4711.0,66,C509", ["C509"]),
+        (hl7(), "patient_id,accession_number,site\n4711,202400012,C509", ["C509"]),
+        (hl7(), "report_id,laboratory,site\nS24-1,The general laboratory,C509", ["C509"]),
+        (hl7(), "accession,site\nS241,C509", ["C509"]),
+    ],
+)
+def test_the_surest_number_decides_a_join(read, reports, labels, sites):
+    assert [report.site for report in read(reports, labels=labels)] == sites
+
+
+def test_a_join_that_fails_on_one_number_says_so(read):
+    with pytest.raises(api.InputError, match="1 of those share a number with a row that is of another patient"):
+        read(hl7(), labels="accession,mrn,site\nS24-1,H998,C509")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "patient_id,submitter_id,age_at_diagnosis,text\n4711,LAB,63,a",
+        "record_id,redcap_event_name,patient_number,age,text\n1,e,4711,63,a",
+    ],
+)
+def test_an_exports_header_does_not_spoil_an_ordinary_table(read, content):
+    assert [(report.patient_id, report.age) for report in read(content, "a.csv")] == [("4711", 63)]
+
+
 WHOLE = ("C509", "8500", "3", "left")
 EXPORTS = {
     "SEER*Stat": (
@@ -217,6 +273,17 @@ EXPORTS = {
         "diagnoses.tissue_or_organ_of_origin\n4711\tBronchus and lung\t8140/3\td\tUpper lobe, lung",
         ("C341", "8140", "3", None),
     ),
+    "GDC's diagnoses": (
+        "submitter_id,diagnoses.diagnosis_is_primary_disease,morphology,tissue_or_organ_of_origin\n"
+        "4711,false,--,Bone marrow\n4711,true,8070/3,Cervix uteri",
+        ("C539", "8070"),
+    ),
+    "GDC's API": ("submitter_id,primary_site,diagnoses.0.morphology,diagnoses.1.morphology\n4711,Bronchus and lung,8140/3,", ("C34", "8140")),
+    "SEER*Stat's recode": ("Patient ID,Primary Site,Behavior recode for analysis\n4711,509,In situ", ("C509", None, "2")),
+    "REDCap's one form": ("record_id,site,form_complete\n4711,C509,2", ("C509",)),
+    "CanReg5's unknowns": ("REGNO,TOP,AGE,INCID\n4711,509,-1,20240000", ("C509",)),
+    "MySQL": ("patient_id,date,site\n4711,0000-00-00,\uff23509", ("C509",)),
+    "a subsite's digit": ("patient_id,site,subsite\n4711,C509,4", ("C504",)),
     "REDCap": ("record_id,redcap_repeat_instance,site,histology,laterality\n4711,,,,\n4711,1,C509,85003,L", WHOLE),
     "CanReg5": ("REGNO,TOP,MOR,BEH,INCID\n4711,19,8070,3,20240304", ("C019", "8070", "3", None)),
     "SAS": ("PATIENT_ID,SITE,HISTOLOGY,BEHAVIOR,LATERALITY\n4711,C509,8500,.,.U", ("C509", "8500", None, None)),
@@ -258,6 +325,7 @@ def test_dates_of_other_programs(read, date):
         ("site,subsite,text\nC61,C509,a", "is not in site"),
         ("date,text\n04-MAR-24,a", "two digits.*--column date="),
         ('patient_id\ttext\n1\t"Lump, left.\n2\tMargin at 2"\n', "a quote opens here and closes on line 3"),
+        ('patient_id,text\n99,"Lump\n100,Margin at 2"\n', "a quote opens here"),
         ('text,patient_id\n"Lump,A-101\nSkin,A-102\nAt 2",A-103\n', "a quote opens here"),
     ],
 )
@@ -268,6 +336,8 @@ def test_what_would_be_a_wrong_answer_is_refused(read, content, cause):
 
 def test_a_text_of_several_lines_is_not_taken_for_rows(read):
     assert len(read('patient_id,text\n1,"Parts:\n2, colon"\n2,"Parts:\nColon,left"\n', "a.csv")) == 2
+    assert len(read('patient_id\ttext\n17\t"Parts:\n1\tColon\n2\tNodes"\n', "a.csv")) == 1
+    assert len(read('report_id,text\nS1,"In blocks\nA1,A2"\n', "a.csv")) == 1
 
 
 def test_a_field_can_be_ignored_and_days_cost_no_row(read, caplog):
@@ -301,9 +371,22 @@ TERMS = (
 )
 
 
-def test_a_term_list_is_read_by_its_headers(tmp_path):
-    (tmp_path / "a.csv").write_text(TERMS)
+@pytest.mark.parametrize(
+    "terms",
+    [
+        TERMS,
+        "Morphology code,Display,Definition,Topography\n8140/3,Carcinoma,A tumour that forms glands,C50.9",
+        "Code,Label,Description\n8140,Preferred,Carcinoma",
+    ],
+)
+def test_a_term_list_is_read_by_its_headers(tmp_path, terms):
+    (tmp_path / "a.csv").write_text(terms)
     assert read_terms([tmp_path / "a.csv"]) == {"histology": [("8140", "Carcinoma")]}
+
+
+def test_a_job_file_may_come_from_a_word_processor(tmp_path):
+    (tmp_path / "a.toml").write_text('reports\xa0= "a"\nsplit.unit = "Report"\n')
+    assert api.load_job(tmp_path / "a.toml").split.unit == "report"
 
 
 PIECES = [

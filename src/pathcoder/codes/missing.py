@@ -6,7 +6,8 @@ import re
 NULLS = frozenset({"", "NA", "<NA>", "N/A", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N", "'--", "Blank(s)"})
 _MARKS = {
     "databases, R and pandas": (*NULLS, "nil", "nat", "undefined"),
-    "typists": ("unknown", "unk", "not known", "missing", "not stated", "not recorded", "no data", "n.a.", "tbd"),
+    "typists": ("unknown", "unk", "unk.", "n/k", "n.a", "n.a.", "missing", "no data", "tbd"),
+    "forms": ("not known", "not stated", "not recorded", "not given", "not specified"),
     "TCGA and GDC": ("not reported", "not available", "not applicable", "not evaluated", "not allowed to collect"),
     "TCGA, where its sources disagree": ("discrepancy",),
     "HL7's null flavours, which REDCap uses too": ("ni", "nask", "asku", "nav", "navu", "msk", "inv"),
@@ -24,6 +25,6 @@ def means_unknown(cell: str) -> bool:
 
 
 def means_no_id(cell: str) -> bool:
-    """Whether an id or a registry is missing. A null flavour such as `NI` could be a real one."""
+    """Whether an id or a registry is missing. A null flavour such as `NI` could be a real one, and so could `NAT`."""
     is_flavour = cell.casefold() in _MARKS["HL7's null flavours, which REDCap uses too"]
-    return not is_flavour and means_unknown(cell)
+    return not is_flavour and cell not in ("NAT", "Nat", "Nan") and means_unknown(cell)

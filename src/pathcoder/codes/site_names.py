@@ -7,20 +7,28 @@ from functools import cache
 from pathcoder.codes.knowledge import sites
 
 #: What ICD-O's terms say and the shipped names leave out.
-_LONG_FORMS = r"connective,? subcutaneous,? and other|and associated joints|\burinary(?= bladder)"
+_LONG_FORMS = (
+    r"connective,? subcutaneous,? and other|and associated joints|\burinary(?= bladder)|^bronchus and|peripheral(?= blood)"
+)
 
 
-def site_named(name: str) -> str | None:
-    """Word order and punctuation do not count. None unless the shipped names give exactly one site for it."""
-    for codes in (index.get(_words(name), ()) for index in _indexes()):
-        if codes:
-            subsites = [code for code in sites() if code[:3] == codes[0] != code]
-            return None if len(codes) > 1 else subsites[0] if len(subsites) == 1 else codes[0]
-    return None
+def site_named(name: str, is_subsite: bool = True) -> str | None:
+    """Word order and punctuation do not count. None unless the shipped names give exactly one site for it.
+
+    Unless `is_subsite`, the name is that of a whole site.
+    """
+    codes = next(filter(None, (index.get(_words(name)) for index in _indexes())), [])
+    if len({code if is_subsite else code[:3] for code in codes}) != 1:
+        return None
+    code = codes[0] if is_subsite else codes[0][:3]
+    subsites = [other for other in sites() if other[:3] == code != other]
+    if len(subsites) == 1:
+        return subsites[0]
+    return f"{code}9" if is_subsite and f"{code}9" in subsites else code
 
 
 def _words(name: str) -> frozenset[str]:
-    words = re.sub(_LONG_FORMS, "", name.casefold()).replace("tissues", "tissue")
+    words = re.sub(r"(?<=tissue)s|(?<=node)s", "", re.sub(_LONG_FORMS, "", name.casefold()))
     return frozenset(re.findall(r"\w+", words)) - {"of", "the", "and", "gland"}
 
 

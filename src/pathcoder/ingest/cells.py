@@ -209,10 +209,16 @@ class CellParser:
 
     def add_subsite(self, report: Report, cells: Iterable[tuple[str, str]]) -> None:
         """A column `subsite` that holds codes makes the site more exact. Raises `ValueError` if they disagree."""
-        for cell in (cell.strip() for field, cell in cells if field == SUBSITE and parses(parse_site, cell)):
-            subsite, site = self._value("site", cell, report.extra) or "", report.site or ""
+        for cell in (cell.strip() for field, cell in cells if field == SUBSITE):
+            site = report.site or ""
+            cell = site[:3] + cell[-1] if site and re.fullmatch(r"\.?\d", cell) else cell
+            if not parses(parse_site, cell):
+                continue
+            subsite = self._value("site", cell, report.extra) or ""
             if subsite.startswith(site) or site.startswith(subsite):
                 report.site = max(site, subsite) or None
+            elif site == f"{subsite[:3]}9":  # not otherwise specified
+                report.site = subsite
             else:
                 self._refuse("site", f"subsite {shown(cell)} is not in site {shown(site)}; correct one")
                 report.site = None
@@ -247,7 +253,7 @@ class CellParser:
 
 
 def _code(field: str, parse: Callable[[str], Any], cell: str) -> Any:
-    cell = cell.strip()
+    cell = unicodedata.normalize("NFKC", cell).strip()
     try:
         return None if means_unknown(cell) else parse(cell)
     except ValueError as error:

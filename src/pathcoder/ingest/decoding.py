@@ -70,8 +70,8 @@ class Text:
                 if "\0" in line:
                     self._problems.append((number, "holds zero bytes, so it is damaged; export it again"))
                 encoding = self._encoding
-                if declared and (own := declared(line)) and (encoding == "cp1252" or not is_unicode(line)):
-                    written = line.encode(str(encoding), "surrogateescape")
+                if declared and (own := declared(line)) and (encoding == "cp1252" or _is_foreign(line)):
+                    written = line.encode(encoding or "ascii", "surrogateescape")
                     line, encoding = written.decode(own, "replace").replace("\ufffd", "\udcff"), own
                 if not is_unicode(line):
                     self._problems.append((number, f"is not {encoding} text; {self._fix}"))
@@ -115,6 +115,11 @@ class Text:
             if len(last) > LONGEST_LINE:
                 break
         yield from io.StringIO(last, newline="")
+
+
+def _is_foreign(line: str) -> bool:
+    """ISO 2022 is all ASCII, with escapes."""
+    return "\x1b$" in line or not is_unicode(line)
 
 
 def is_unicode(text: str) -> bool:

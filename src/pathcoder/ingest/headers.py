@@ -1,6 +1,7 @@
 """Which field each column holds. Letter case, spaces and punctuation in a header do not count."""
 
 import dataclasses
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 
@@ -63,10 +64,11 @@ def stated_by(header: str) -> str | None:
 
 
 def _usual_fields(names: Sequence[str]) -> list[str | None]:
-    """In an export, its own headers come before the usual ones."""
+    """In an export, its own headers come before the usual ones, except for the patient."""
     keys, fields = list(map(header_key, names)), list(map(field_of, names))
     for field, headers in export.headers.items() if (export := export_of(keys)) else ():
-        if best := next((key for key in headers if key in keys), None):
+        best = next((key for key in headers if key in keys), None)
+        if best and not (field == "patient_id" and field in fields):
             others = (None if own == field else own for own in fields)
             fields = [field if key == best else own for key, own in zip(keys, others, strict=True)]
     return fields
@@ -93,6 +95,8 @@ class Columns:
     converters: dict[int, Convert] = dataclasses.field(default_factory=dict)
     #: The further columns that are neither a task nor `stated`.
     others: dict[str, int] = dataclasses.field(default_factory=dict)
+    #: By position, as in `Export`.
+    not_primary: dict[int, str] = dataclasses.field(default_factory=dict)
 
 
 class ChosenHeaders:
@@ -187,6 +191,8 @@ class Wanted:
         columns = Columns({}, {}, [("sex", names.index(name)) for name in sex_headers(names)])
         is_chosen = LABORATORY in self.found(names) | self.chosen.ignored
         converters = export.converters if (export := export_of(list(map(header_key, names)))) else {}
+        for header, cell in export.not_primary.items() if export else ():
+            columns.not_primary.update({n: cell for n, it in enumerate(names) if re.fullmatch(header, header_key(it))})
         if not is_chosen:
             columns.stated.extend((LABORATORY, names.index(name)) for name in laboratory_headers(names))
         for column, (name, fields) in enumerate(zip(names, self.chosen.fields(names), strict=True)):

@@ -2,15 +2,15 @@
 
 import json
 import logging
+import re
 import sqlite3
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from pathcoder.codes.missing import means_no_id
 from pathcoder.ingest.headers import ACCESSION, RECORD_NUMBER, header_key
-from pathcoder.ingest.persons import spelling_key, tumor_key
+from pathcoder.ingest.persons import is_placeholder, spelling_key, tumor_key
 from pathcoder.ingest.report import ICCC, Report
 from pathcoder.support.errors import InputError
 
@@ -39,6 +39,8 @@ class Joined:
     unmatched: int = 0
     #: Of the unmatched reports, those whose id differs from a label's in leading zeros alone.
     near: int = 0
+    #: Of the unmatched reports, those that share one number with a row and differ from it in another.
+    crossed: int = 0
     #: Reports that fit several rows which disagree, or a row that could not be read.
     ambiguous: int = 0
 
@@ -51,6 +53,7 @@ class Joined:
             (self.overruled, "had other codes of their own, which were replaced"),
             (self.unmatched, "match no row"),
             (self.near, "of those would match but for leading zeros"),
+            (self.crossed, "of those share a number with a row that is of another patient, report or laboratory"),
             (self.ambiguous, "fit rows that disagree or are unreadable, and took none"),
         ]
         parts = [f"{self.matched:,} of {self.reports:,} reports matched"]
@@ -67,7 +70,7 @@ class Numbers(NamedTuple):
     @classmethod
     def of(cls, stated: Sequence[tuple[str, str]]) -> "Numbers":
         known = [(name, _number(cell)) for name, cell in stated if name in (ACCESSION, RECORD_NUMBER)]
-        known = [(name, number) for name, number in known if not means_no_id(number)]
+        known = [(name, number) for name, number in known if not is_placeholder(number)]
         accessions = list(dict.fromkeys(number for name, number in known if name == ACCESSION))
         return cls(accessions, next((number for name, number in known if name == RECORD_NUMBER), None))
 
@@ -84,7 +87,7 @@ class LabelRow(NamedTuple):
 class Match(NamedTuple):
     """How one report met the labels, in the words of `Joined`."""
 
-    outcome: Literal["matched", "overruled", "unmatched", "near", "ambiguous"]
+    outcome: Literal["matched", "overruled", "unmatched", "near", "crossed", "ambiguous"]
     #: The rows that it took, and its registry.
     rows: Sequence[int] = ()
     registry: str | None = None
@@ -135,6 +138,7 @@ class Labels:
             "insert into accessions values (?, ?)", ((it, n) for own, n in listed for it in own.split())
         )
         database.execute("create table issuers (number primary key, issuer) without rowid")
+        self._laboratories = {name for (name,) in database.execute("select distinct laboratory from labels")}
         self._joined = Joined(labels=count, unused=count)
         #: For each row, the registry of the reports that took it.
         self._takers = array("i", [_UNUSED]) * count
@@ -142,30 +146,41 @@ class Labels:
 
     def apply(self, report: Report, is_named: bool, numbers: Numbers) -> Match:
         """Give `report` its codes, if they are certain. `is_named` says whether its id came from its file."""
-        report_id, issuer = _bare(report.report_id), report.patient_issuer
+        report_id, patient_id, issuer = _bare(report.report_id), _whole(report.patient_id), report.patient_issuer
         accessions = numbers.accessions or [_number(report_id)] * is_named
-        record = _number(str(report.patient_id)) if issuer else numbers.record
+        record = _number(str(patient_id)) if issuer else numbers.record
+        laboratory = spelling_key(report.laboratory) if issuer else None
+
+        def fitting(rows: Iterable[_Label], laboratory: str | None, by_id: bool) -> list[_Label]:
+            return [it for it in rows if _agree(it.laboratory, laboratory) and _is_of(it, patient_id, record, by_id)]
+
         named = self._find("report_key = ?", _key(report_id), report)
-        rows = [row for row in named if row.report_id == report_id and _may_be_of(row, report, record)]
+        met = [row for row in named if row.report_id == report_id]
+        # Labels may call the laboratories by other names than they use themselves.
+        rows = fitting(met, laboratory if laboratory in self._laboratories else None, True)
         if not rows:
-            found = (row for accession in accessions for row in self._find(_BY_ACCESSION, accession, report))
-            rows = [row for row in dict.fromkeys(found) if _may_be_of(row, report, record, knows_number=not issuer)]
-        number, own = None if all(row.record and record for row in rows) else report_id, []
+            found = dict.fromkeys(row for it in accessions for row in self._find(_BY_ACCESSION, it, report))
+            rows, met = fitting(found, laboratory, not issuer), [*met, *found]
+        number = None if all(row.record and record for row in rows) else report_id
         if not rows:
-            own = self._find("record = ?", record, report)
-            own = own or self._find("patient_key = ?", _key(report.patient_id), report)
+            own = self._find("patient_key = ?", _key(patient_id), report)
+            by_record = self._find("record = ?", record, report)
+            same = [row for row in own if row.patient_id == patient_id]
             # A row for another report of the patient could be of another tumour, unless both say that it is not.
-            others = [row for row in own if is_named and (row.report_id or (issuer and row.accessions))]
-            own = [row for row in own if row not in others or (row.tumor_id and report.tumor_id)]
-            own = [row for row in own if _may_be_of(row, report, record, knows_number=False)]
-            rows = [row for row in own if row.patient_id == report.patient_id or (record and row.record == record)]
-            number = report.patient_id
-        if not rows:
-            return Match("near" if own or any(row.report_id != report_id for row in named) else "unmatched")
+            rows = [
+                row
+                for row in fitting((by_record or same) if issuer else (same or by_record), laboratory, not issuer)
+                if not (is_named and (row.report_id or (issuer and by_record and row.accessions)))
+                or (row.tumor_id and report.tumor_id)
+            ]
+            number = patient_id
+            if not rows:
+                is_near = len(own) > len(same) or any(row.report_id != report_id for row in named)
+                return Match("near" if is_near else "crossed" if met or by_record else "unmatched")
         registries = {spelling_key(report.registry or row.registry) for row in rows}
         if (values := _agreed(rows)) is None or len(registries) > 1:
             return Match("ambiguous")
-        number = number if issuer and not all(row.laboratory for row in rows) else None
+        number = number if issuer and not all(row.laboratory == laboratory for row in rows) else None
         taken = [row.number for row in rows], registries.pop(), number, issuer
         return Match("overruled" if self._give(rows, values, report) else "matched", *taken)
 
@@ -174,7 +189,8 @@ class Labels:
         joined, outcome = self._joined, match.outcome
         joined.matched += bool(match.rows)
         joined.overruled += outcome == "overruled"
-        joined.unmatched += outcome in ("unmatched", "near")
+        joined.unmatched += outcome in ("unmatched", "near", "crossed")
+        joined.crossed += outcome == "crossed"
         joined.near += outcome == "near"
         joined.ambiguous += outcome == "ambiguous"
         registry = self._registries.setdefault(match.registry, len(self._registries))
@@ -186,8 +202,8 @@ class Labels:
             ).fetchone():
                 raise InputError(
                     f"{self._name}: one row fits reports of two laboratories, each of which has numbers of its own; "
-                    "give the labels both the accession and the medical record number, or a 'laboratory' column. "
-                    "If all use the registry's numbers, give --column laboratory="
+                    "give the labels both the accession and the medical record number, or a 'laboratory' column "
+                    "with the names in MSH-4. If all use the registry's numbers, give --column laboratory="
                 )
         for row in match.rows:
             if self._takers[row] not in (_UNUSED, registry):
@@ -222,7 +238,7 @@ class Labels:
             values[_CODES] = {name: code for name, code in codes.items() if code}
         self._has_values |= bool(own.problem) or any(values.values())
         written = None if own.problem else json.dumps(values)
-        ids = report_id, own.patient_id, own.tumor_id, own.registry
+        ids = report_id, _whole(own.patient_id), own.tumor_id, own.registry
         known = spelling_key(own.laboratory) or None, row.numbers.record, " ".join(row.numbers.accessions)
         label = _Label(number, *ids, written, own.date, own.age, own.sex, *known)
         return _key(report_id), _key(own.patient_id), *label
@@ -277,29 +293,34 @@ def _agreed(rows: list[_Label]) -> dict[str, Any] | None:
 
 def _bare(report_id: str) -> str:
     """A text file's report is named without its ending, and its label may be named with it."""
-    return report_id.removesuffix(".txt")
+    return _whole(report_id.removesuffix(".txt")) or ""
+
+
+def _whole(value: str | None) -> str | None:
+    """pandas writes `4711.0` in a column of numbers that has a gap."""
+    return value[:-2] if value and value.endswith(".0") and value[:-2].isdecimal() else value
 
 
 def _key(value: str | None) -> str | None:
-    return value.lstrip("0") if value else None
+    return str(_whole(value)).lstrip("0") if value else None
 
 
 def _number(cell: str) -> str:
-    """A registrar may type it in another letter case or spacing, or without its leading zeros."""
-    return "".join(cell.upper().split()).lstrip("0")
+    """A registrar may type it in another letter case, or without its spaces, hyphens or leading zeros."""
+    return re.sub(r"[\s-]", "", str(_whole(cell.strip())).upper()).lstrip("0")
 
 
 def _is_blank(row: _Label) -> bool:
     return row.codes is not None and not any(json.loads(row.codes).values())
 
 
-def _may_be_of(row: _Label, report: Report, record: str | None, knows_number: bool = True) -> bool:
-    """Whether the row could be of the report's patient. `knows_number` is whether its patient_id is the registry's."""
-    if report.patient_issuer and not _agree(row.laboratory, spelling_key(report.laboratory)):
-        return False
-    if row.record and record:
-        return row.record == record
-    return not knows_number or _agree(row.patient_id, report.patient_id)
+def _is_of(row: _Label, patient_id: str | None, record: str | None, by_id: bool) -> bool:
+    """Whether the row could be of this patient. `by_id` is whether the two patient ids are of one numbering."""
+    if row.record and record == _number(patient_id or "") == row.record:
+        return True  # a laboratory's id for a patient is the record number
+    if by_id and row.patient_id and patient_id:
+        return row.patient_id == patient_id
+    return _agree(row.record, record)
 
 
 def _agree(one: str | None, other: str | None) -> bool:

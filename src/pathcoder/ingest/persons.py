@@ -9,7 +9,9 @@ from pathcoder.codes.missing import means_no_id
 
 SOCIAL_SECURITY = re.compile(r"\d{3}-\d\d-\d{4}")
 #: What is typed for a patient whose number is not known.
-_PLACEHOLDER = re.compile(r"(?:unknown|anonymous|pending|no ?(?:id|mrn))(?: patient)?|x{3,}|9{8,9}", re.I)
+_PLACEHOLDER = re.compile(
+    r"(?:unknown|anonymous|pending|temp|no ?(?:id|mrn))(?: patient)?|x{3,}|0{4,}|9{6,}|999-99-9999|-1|-9+|#\w+[!?]", re.I
+)
 
 
 @lru_cache(1 << 12)

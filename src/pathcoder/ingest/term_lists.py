@@ -7,7 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from pathcoder.codes.spellings import parse_histology, parse_site, parses
+from pathcoder.codes.spellings import ONLY_ICD_10, is_only_icd_10, parse_histology, parse_site, parses
 from pathcoder.ingest.decoding import Text
 from pathcoder.ingest.headers import header_key
 from pathcoder.ingest.readers.delimited import DELIMITERS, delimited_rows
@@ -21,9 +21,11 @@ _Row: TypeAlias = tuple[int, list[str]]
 
 _LIKE_A_CODE = re.compile(r"\W*[CM]?\W*\d", re.I)
 _WORD = re.compile(r"[^\W\d_]{2}")
-#: By `header_key`, the best first. A list with none of them is read by its contents.
-_CODE_HEADERS = ("code", "icdo3code", "icdocode", "icdo32", "icdo3", "icdo", "histology", "morphology", "topography")
-_TERM_HEADERS = ("term", "preferredterm", "terms", "name", "preferredname", "label", "title", "synonym", "description")
+#: Patterns for a `header_key`, the best first. A list with none of them is read by its contents.
+_CODE_HEADERS = ("code", ".*code", r"icdo\d*", "histology", "morphology", "topography")
+_TERM_HEADERS = ("(?:preferred)?terms?", ".*terms?", ".*name", "display", "label", "title", "synonyms?", "description")
+#: What a column says of each term, under whatever header.
+_KINDS_OF_TERM = {"", "preferred", "synonym", "related", "equivalent", "obsolete", "true", "false", "yes", "no"}
 #: A group of histologies, such as `801` or `801-804`, and a range of codes.
 _GROUP = re.compile(r"[89]\d\d")
 _RANGE = re.compile(r"[CM]?[\d./]{2,6}\s*[-\u2013]\s*[CM]?[\d./]{2,6}", re.I)
@@ -62,6 +64,7 @@ def _read(path: Path) -> Iterator[tuple[Kind, Term]]:
     coded = [cells for _, cells in rows if _is_code(_cell(cells, codes))]
     # A behavior or a "preferred" flag has few distinct values, so the names are the column with most distinct text.
     texts = [{_cell(cells, column) for cells in coded if column != codes} for column in columns]
+    texts = [set() if set(map(str.casefold, distinct)) <= _KINDS_OF_TERM else distinct for distinct in texts]
     sizes = [sum(len(text) for text in distinct if _WORD.search(text)) for distinct in texts]
     names = _headed(above, _TERM_HEADERS, [column for column in columns if sizes[column]], sizes.index(max(sizes)))
     if not sizes[names] or 2 * len(texts[names]) < len(set(found[codes])):
@@ -83,6 +86,8 @@ def _read(path: Path) -> Iterator[tuple[Kind, Term]]:
             kind, code = _parse(cells[codes])
         except ValueError as error:
             raise InputError(f"{path}, line {line}: the code {error}") from None
+        if code and is_only_icd_10(code):
+            raise InputError(f"{path}, line {line}: the code {ONLY_ICD_10}")
         if code:
             yield kind, (code, " ".join(cells[names].split()))
 
@@ -90,7 +95,7 @@ def _read(path: Path) -> Iterator[tuple[Kind, Term]]:
 def _headed(above: list[list[str]], headers: Sequence[str], columns: list[int], otherwise: int) -> int:
     """The one of `columns` that has the best of `headers` in some line `above` the codes."""
     keys = {header_key(_cell(cells, column)): column for cells in above for column in columns}
-    return next((keys[header] for header in headers if header in keys), otherwise)
+    return next((column for header in headers for key, column in keys.items() if re.fullmatch(header, key)), otherwise)
 
 
 def _table(path: Path) -> list[_Row]:

@@ -1,9 +1,17 @@
 """The base of every table in a job file, and the words for what is wrong in one."""
 
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from pathcoder.support.errors import printable, suggest
 
@@ -18,6 +26,16 @@ class Settings(BaseModel):
     """Immutable, checked on construction, and closed to unknown keys."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _in_any_letter_case(cls, value: object, info: ValidationInfo) -> object:
+        """Of a key that takes one of a few words."""
+        if not isinstance(value, str):
+            return value
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        choices = [get_args(kind) for kind in (annotation, *get_args(annotation)) if get_origin(kind) is Literal]
+        return next((word for words in choices for word in words if str(word).lower() == value.lower()), value)
 
     def changed(self) -> dict[str, Any]:
         """The settings that differ from their defaults.

@@ -31,7 +31,7 @@ def read_table(path: Path, what: str) -> dict[str, Any]:
     require_file(path)
     kind, parser = ("JSON", json) if path.suffix == ".json" else ("TOML", tomllib)
     try:
-        table = dict(parser.loads(path.read_text("utf-8-sig")))
+        table = dict(parser.loads(path.read_text("utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")))
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text; give {what}, saved as UTF-8") from None
     except (ValueError, TypeError) as error:

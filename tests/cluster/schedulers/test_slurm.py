@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import socket
 import sys
 import tempfile
@@ -10,7 +11,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from helpers import BIN, ROOT, execute, losses, no_shortcuts, open_to_others, tables
+from helpers import BIN, ROOT, execute, losses, no_shortcuts, open_to_others, started, tables
+from tutorials import follow
 
 from pathcoder import api
 
@@ -149,3 +151,9 @@ def test_srun_without_mpi_is_caught(tiny_job, tmp_path):
     job = sbatch(tmp_path, SCRIPTS / "study.sbatch", tiny_job, SLURM_MPI_TYPE="none")
     assert "ExitCode=2:0" in shown(job, "FAILED", "COMPLETED")
     assert "started 2 ranks but MPI sees 1" in (tmp_path / f"pathcoder-{job}.out").read_text()
+
+
+def test_the_researchers_tutorial_goes_on_under_slurm(researcher, tmp_path):
+    folder = shutil.copytree(researcher, tmp_path / "shared")
+    follow("researcher", folder, [5])
+    assert len(started(folder / "runs" / "paper")) == 9 + 3

@@ -17,6 +17,7 @@ from pathcoder.support.errors import InputError
 
 DELIMITERS = ",\t;|"
 _LONGEST_HEADER = 100_000
+_ENDS_IN_INCHES = re.compile(r"[ x(]\d+(?:[./]\d+)?$")
 #: A span's first row is looked for in so many lines, and known by so many rows that are whole.
 _GUESSED_LINES, _GUESSED_ROWS = 2000, 2
 
@@ -101,24 +102,29 @@ def delimited_rows(
 
 
 def _holds_rows(cells: list[str], delimiter: str) -> bool:
-    """Whether two stray quotes have made one cell of several rows: its lines have the cells that those would have,
-    and the cells beside the text are shaped as this row's are."""
+    """Whether two stray quotes have made one cell of several rows: its lines have the cells that those would have.
+
+    A report can hold a list, so either it ends as `2"` does, or the cells beside it are shaped as this row's long ids.
+    """
     for column, cell in enumerate(cells):
         if delimiter in cell and ("\n" in cell or "\r" in cell):
             lines = re.split("[\r\n]+", cell)
             first, last = lines[0].split(delimiter), lines[-1].split(delimiter)
             if len(first) == len(cells) - column and len(last) == column + 1:
-                pairs = list(zip(last[:-1] + first[1:], cells[:column] + cells[column + 1 :], strict=True))
-                known = [_shape(found) == _shape(own) for found, own in pairs if re.search(r"\d", own) and found]
+                pairs = zip(last[:-1] + first[1:], cells[:column] + cells[column + 1 :], strict=True)
+                ids = [(found, own) for found, own in pairs if re.search(r"\d", own) and found]
+                if _ENDS_IN_INCHES.search(cell[-20:]):
+                    is_alike = all(re.search(r"\d", found) and " " not in found.strip()[:10] for found, _ in ids)
+                else:
+                    is_alike = all(_shape(it) == _shape(own) for it, own in ids) and any(len(it) > 3 for it, _ in ids)
                 is_prose = delimiter in ",;" and any(piece.startswith(" ") for piece in last[1:] + first[1:])
-                if known and all(known) and not is_prose:
+                if ids and is_alike and not is_prose:
                     return True
     return False
 
 
 def _shape(cell: str) -> str:
-    """Numbers of up to two digits are alike, and so are longer ones."""
-    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", lambda number: "00"[: 1 + (len(number[0]) > 2)], cell))
+    return re.sub(r"[^\W\d]", "a", re.sub(r"\d", "0", cell))
 
 
 def looks_like_table(top: Sequence[str], wanted: Wanted, fewest_columns: int) -> bool:

@@ -35,7 +35,7 @@ SECTIONS = (
     Section("textPathGrossPathology", ("22634-0", "GP")),
 )
 #: Those that say what was sent and why, or add a note.
-BESIDE_THE_FINDINGS = tuple(section for section in SECTIONS if {"CM", "NS", "CH"} & set(section.codes))
+BESIDE_THE_FINDINGS = tuple(section for section in SECTIONS if {"CM", "NS", "CH", "GP"} & set(section.codes))
 
 
 def report_text(sections: Mapping[Section, Sequence[str]]) -> str:

@@ -64,7 +64,7 @@ def _entries(message: Message) -> Iterator[Entry]:
         problem = message.problem or "has no OBR segment, so it was cut off or is not a report; export it again"
         yield Entry(message.place, {"text": ""}, problem=problem)
     for number, order in enumerate(orders, 1):
-        patient, issuer = patient_number(order.patient, visits, laboratory or header.value(4, 2))
+        patient, issuer = patient_number(order.patient, visits, f"{laboratory} {header.value(4, 2)}".strip())
         sex = order.patient.value(8) if order.patient else ""
         entry = Entry(
             f"{message.place}, order {number}" if len(orders) > 1 else message.place,

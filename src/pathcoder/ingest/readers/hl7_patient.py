@@ -7,9 +7,11 @@ from pathcoder.ingest.readers.hl7_fields import Segment
 
 #: Kinds of patient id, the best first: medical record, patient internal, patient external, local registry.
 _KINDS = ("MR", "MRN", "PI", "PT", "LR")
-#: Those of a visit, an account, an accession, a case or an order.
-_OF_A_VISIT = frozenset({"VN", "VISIT", "CSN", "FIN", "AN", "ACCT", "ACSN", "SID", "FILL", "PLAC"})
-_SOCIAL_SECURITY = re.compile(r"\b(?:SS|SSN|(?:US)?SSA|SOC|2\.16\.840\.1\.113883\.4\.1)\b(?!\.)", re.I)
+#: Those of a visit, an account, an accession, a case, an order, an insurance policy or a driving licence.
+_OF_ANOTHER_THING = re.compile("VN|VISIT|ENC|CSN|FIN|AN|ACCT|ACSN|SID|FILL|PLAC|SN|M[ABC]|DL")
+#: An assigning authority that names a kind of system, so that two laboratories may both send it.
+_ANY_SYSTEM = re.compile("|MRN?|EPIC?|CERNER|MEDITECH|[HL]IS|PAS|E?MPI|E[HM]R|LOCAL|LAB|HOSP(?:ITAL)?", re.I)
+_SOCIAL_SECURITY = re.compile(r"\b(?:SS|SSN|(?:US)?SSA|SOC(?! MR)|2\.16\.840\.1\.113883\.4\.1)\b(?!\.)", re.I)
 
 
 def patient_number(patient: Segment | None, visits: set[str], laboratory: str) -> tuple[str, str]:
@@ -26,13 +28,15 @@ def patient_number(patient: Segment | None, visits: set[str], laboratory: str) -
     others = [
         one
         for one in ids[: len(listed)]
-        if one[5] not in _OF_A_VISIT and one.get(1) not in visits and not SOCIAL_SECURITY.fullmatch(one.get(1, ""))
+        if not (_OF_ANOTHER_THING.fullmatch(one[5]) or SOCIAL_SECURITY.fullmatch(one.get(1, "")))
+        and one.get(1) not in visits
     ]
     for one in [*(one for kind in _KINDS for one in ids if one[5] == kind), *others]:
         number = one.get(1, "")
         if not (is_placeholder(number) or re.fullmatch(r"0+|9{5,}", _digits(number)) or _digits(number) in secret):
             authority = next(filter(None, one.get(4, "").split("&")), "")
-            return number, "" if one[5] == "LR" else authority or laboratory or "(unnamed)"
+            issuer = (laboratory or authority or "(unnamed)") if _ANY_SYSTEM.fullmatch(authority) else authority
+            return number, "" if one[5] == "LR" else issuer
     return "", ""
 
 

@@ -17,20 +17,30 @@ _CODED = frozenset({"CE", "CWE", "CNE", "CF"})
 _ATTACHED = frozenset({"ED", "RP"})
 _PERSONAL = frozenset({"PN", "XPN", "CN", "XCN", "AD", "XAD", "TN", "XTN", "CX", "DT", "DTM", "TS", "TM", "DR"})
 _PERSONAL_QUESTION = re.compile(
-    r"\b(?:21112-8|birth ?date|date of birth|dob|social security|ssn|medical record|mrn|"
-    r"patient(?:'s)? (?:full |first |last )?(?:name|address|(?:tele)?phone|id))\b",
+    r"(?<![a-z\d])(?:21112-8|birth.?date|date.of.birth|d\.?o\.?b|social.security|ssn|medical.record.(?:n\w+|#)|mrn|"
+    r"patient(?:'s)?.(?:full |first |last )?(?:name|address|(?:tele)?phone|id))(?![a-z\d])",
     re.I,
 )
 #: OBX-11 of a result that is deleted, was sent for the wrong patient, is cancelled or was not asked for.
 _WITHDRAWN = frozenset("DWXN")
 _IS_STATUS = re.compile(r"[A-Z]|(?i:final|corrected|preliminary|amended)")
-#: A PDF, TIFF, PNG or JPEG in Base64, and a line that only points to one.
-_ENCODED = re.compile(r"\s*(?:\S*\^)?(?:JVBERi0|SUkqA|iVBORw0|/9j/4)[\w+/=]{12}")
-_POINTER = re.compile(r"(?=.{0,160}$).*\b(?:attach(?:ed|ment)|pdf|scanned|(?:see|view) (?:the )?(?:image|link))", re.I)
-#: Beside an attached diagnosis, fewer characters under other codes are a heading or a footer.
-_FOOTER = 200
-#: NTE-4 to NTE-8: a kind of comment, who entered it, and three dates.
-_AFTER_A_NOTE = re.compile(r"(?:[A-Z1-9]?[A-Z]|\w*\^[^\0]*)?(?:\0(?:[A-Z\d]*|\w*\^[^\0]*)(?:\0(?:\d{8}[-+.\d]*)?)*)?")
+#: A PDF, TIFF, PNG, JPEG or RTF in Base64, and a further line of one.
+_ENCODED_RTF = "e1xydGY"
+_ENCODED = re.compile(rf"\s*(?:\S*\^)?(?:JVBERi0|SUkqA|iVBORw0|/9j/4|{_ENCODED_RTF})[\w+/=]{{12}}")
+_MORE_ENCODED = re.compile(r"(?:[A-Za-z\d+/]{24,}|[A-Za-z\d+/]*=)=?\s*")
+#: A sentence that only points to an attachment, or signs the report.
+_POINTER = re.compile(
+    r"\b(?:see|refer|view|open)\b.{0,40}\b(?:attach|enclos|pdf|scan|image|link|document)|\bsigned (?:out )?by|"
+    r"\b(?:report|results?|pdf|document)\b.{0,20}\b(?:attach|enclos)|^\W*(?:attach\w+|pdf|scanned)(?: report)?\W*$",
+    re.I,
+)
+#: Beside an attachment, fewer characters under a laboratory's own codes are a heading or a footer, unless so named.
+_FOOTER, _OF_THE_FINDINGS = 200, re.compile(r"[^:]*(?:diagnos|interpret|impression|finding|histolog)", re.I)
+#: NTE-4 to NTE-8: a kind of comment (HL7's table 0364), who entered it, and three dates.
+_KIND_OF_NOTE = r"[PAG]I|[12GD]R|RE|(?i:comment|remark|note)s?|(?!10\^)\w*\^[^\0]*"
+_AFTER_A_NOTE = re.compile(
+    rf"(?:(?:{_KIND_OF_NOTE})(?:\0[^\0]*)?|\0\w*\^[^\0]*|[^\0]*\0[^\0]*(?=\0\d{{8}}))?(?:\0(?:\d{{8}}[-+.\d]*)?)*"
+)
 
 
 def rejoin_text(segment: Segment) -> None:
@@ -42,6 +52,8 @@ def rejoin_text(segment: Segment) -> None:
     elif segment.name == "OBX" and any(fields[6:STATUS] + fields[STATUS + 1 :]):
         for status in range(STATUS, len(fields)):
             units, usual, flag, *rest = fields[status - 5 : status]
+            if fields[status] in _WITHDRAWN and status > STATUS and not any(fields[6:status]):
+                return  # it is a later field's own value
             if _IS_STATUS.fullmatch(fields[status].strip()) and len(flag) < 3 and not any([units, usual, *rest]):
                 segment.join(5, status - 6)
                 return
@@ -63,7 +75,7 @@ def order_text(segments: Sequence[Segment]) -> str:
             sections[COMMENTS].append(segment.text(3))
         elif segment.value(2).upper() in _ATTACHED or _ENCODED.match(segment.text(5)):
             attachments.append(segment)
-        else:
+        elif not (attachments and _MORE_ENCODED.fullmatch(segment.text(5))):
             section, answer = section_of(segment), _answer(segment)
             # A narrative under a laboratory's own code has an OBX for each line, and is named once.
             if section is SYNOPTIC and (question := _question(segment)) != asked:
@@ -93,18 +105,26 @@ def _standing(segments: Sequence[Segment]) -> Iterator[Segment]:
 
 
 def _has_findings(sections: dict[Section, list[str]], attachments: Sequence[Segment]) -> bool:
-    sizes = {
-        section: sum(len(line.strip()) for line in lines if not _POINTER.match(line))
+    said = {
+        section: [line for line in lines if any(not _POINTER.search(it) for it in _sentences(line))]
         for section, lines in sections.items()
         if section not in BESIDE_THE_FINDINGS
     }
-    is_diagnosis = any(section_of(own) in SECTIONS[:2] for own in attachments)
-    return sizes.pop(SYNOPTIC, 0) > _FOOTER * is_diagnosis or any(sizes.values())
+    answers = said.pop(SYNOPTIC, [])
+    if any(section_of(own) in SECTIONS[:2] for own in attachments):
+        said = {section: lines for section, lines in said.items() if section in SECTIONS[:2]}
+    return any(said.values()) or sum(map(len, answers)) > _FOOTER or any(map(_OF_THE_FINDINGS.match, answers))
+
+
+def _sentences(line: str) -> Iterator[str]:
+    return filter(str.strip, re.split(r"(?<=\w{3})\.\s|\n", line))
 
 
 def _attached_text(result: Segment) -> str:
     """That of an attachment in RTF, HTML or plain text."""
     parts = result.components(5)[0]
+    if parts.get(1, "").startswith(_ENCODED_RTF):
+        parts = {3: "RTF", 5: parts[1]}
     if not re.search(r"\b(?:RTF|X?HTML|PLAIN|TXT)\b", parts.get(3, ""), re.I):
         return ""
     if parts.get(4, "").upper() == "A":
@@ -137,6 +157,8 @@ def _answer(result: Segment) -> str:
     if kind in ("NM", "SN"):
         number = "; ".join("".join(parts.values()) for parts in result.components(5))
         return f"{number} {units}" if number and units else number
+    if kind == "ST" and " " in units and section_of(result) is SYNOPTIC and _IS_STATUS.fullmatch(result.value(STATUS)):
+        return f"{result.text(5)} {result.text(6)}"
     if _is_cut(result):
         problem = "has a field separator inside its text, and that bar would cut the text short"
         raise ValueError(f"the OBX on line {result.line} {problem}; have the sender escape it as \\F\\")
@@ -148,6 +170,8 @@ def _is_cut(result: Segment) -> bool:
     after = [field.strip() for field in result.fields[6 : STATUS + 1]]
     if _IS_STATUS.fullmatch(result.value(STATUS)) and "\n" not in after[-1]:
         return _is_narrative(result) and " " in result.fields[6]
+    if _is_narrative(result) and any(after[:1]):
+        return True
     is_measured = bool(result.text(5).strip()) and not _is_narrative(result) and " " not in "".join(after[:1])
     return any(len(field) > 2 and not _IS_STATUS.fullmatch(field) for field in after[2 * is_measured :])
 

@@ -11,9 +11,12 @@ from pathcoder.ingest.readers.entry import Entry
 #: A column is judged by its first rows.
 _JUDGED = 100
 _CODES = {
-    "site": re.compile(r"C[0-8]\d\.?\d(?:\W.*)?", re.I),
-    "histology": re.compile(r"(?:M-?)?[89]\d{3}(?:/\d\d?(?:\W.*)?|\.0)?", re.I),
+    "site": re.compile(r"(?:C[0-8]\d(?:\.?\d)?|(?P<bare>[0-8]\d\.?\d))(?:\W.*)?", re.I),
+    "histology": re.compile(r"(?:M-?)?[89]\d{3}(?:/\d\d?(?:\W.*)?|\.0|\W+[a-z].*|(?P<bare>[0-369]))?", re.I),
 }
+#: A bare number passes for a code only under such a header.
+_OF_CODES = re.compile("site|top|hist|mor|icd", re.I)
+_OF_THE_PRIMARY = ("site", "histology", "behavior", "laterality", "age", "date")
 
 
 class RowReader:
@@ -26,6 +29,10 @@ class RowReader:
         self._fits: dict[str, list[str]] = {}
 
     def entry(self, place: str, columns: Columns, cells: Sequence[str]) -> Entry:
+        if any(re.fullmatch(mark, cells[column].strip(), re.I) for column, mark in columns.not_primary.items()):
+            left_out = {columns.standard.get(field) for field in _OF_THE_PRIMARY}
+            cells = ["" if column in left_out else cell for column, cell in enumerate(cells)]
+            self._notice("rows that hold several diagnoses, or one that is not the primary disease, give no codes")
         if columns.converters:
             cells = list(cells)
             for column, convert in columns.converters.items():
@@ -34,7 +41,7 @@ class RowReader:
             self._rows += 1
             for name, column in columns.others.items():
                 if not (name.startswith("suggested_") or means_unknown(cell := cells[column].strip())):  # a worklist's
-                    self._fits[name] = [it for it in self._fits.get(name, self._fields) if _CODES[it].fullmatch(cell)]
+                    self._fits[name] = [it for it in self._fits.get(name, self._fields) if _is_like(it, name, cell)]
         return Entry(
             place,
             {field: cells[column] for field, column in columns.standard.items()},
@@ -54,6 +61,14 @@ class RowReader:
         try:
             return "" if means_unknown(cell.strip()) else convert(cell)
         except ValueError as error:
-            notice = f"{self._name}: some cells of column {column + 1} count as empty, since each {error}"
-            self._notices += [notice] * (notice not in self._notices)
+            self._notice(f"some cells of column {column + 1} count as empty, since each {error}")
             return ""
+
+    def _notice(self, words: str) -> None:
+        if (notice := f"{self._name}: {words}") not in self._notices:
+            self._notices.append(notice)
+
+
+def _is_like(field: str, header: str, cell: str) -> bool:
+    found = _CODES[field].fullmatch(cell)
+    return found is not None and (not found["bare"] or bool(_OF_CODES.search(header)))

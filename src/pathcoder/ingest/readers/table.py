@@ -14,7 +14,9 @@ from pathcoder.support.errors import InputError
 #: The header may follow a title and empty rows.
 HEADER_WITHIN = 30
 #: What a database's client prints under the header and after the last row.
-_FROM_A_CLIENT = re.compile(r"[-+|=]*---[-+|=]*|\(\d+ rows?(?: affected)?\)|\d+ rows? (?:selected\.|in set.*)")
+_FROM_A_CLIENT = re.compile(
+    r"[-+|=]*---[-+|=]*|\(\d+ rows?(?: affected)?\)|\d+ rows? (?:selected\.|in set.*)|Completion time: \d{4}-\S+"
+)
 
 
 class Row(NamedTuple):
