@@ -2,6 +2,7 @@
 
 Each is a small run folder on synthetic reports, with its corpus, and with the scores and predictions it reported.
 `deploy-2` also has a saved model with the codes that it gave, and a run that was stopped in mid-epoch.
+`deploy-4` has a model of format 2, with a screen, edits and a decision.
 `run-3` has members with full outputs, and one with only the likeliest classes.
 `every-method-3` has both studies and a saved model for each method, two of them fine-tuned, and a stopped deploy job.
 """
@@ -27,7 +28,7 @@ def unpack(name, folder):
 
 
 @pytest.mark.parametrize("source", ["results", "members"])
-@pytest.mark.parametrize("name", ["run-1", "deploy-2", "run-3"])
+@pytest.mark.parametrize("name", ["run-1", "deploy-2", "run-3", "deploy-4"])
 def test_it_reports_what_it_did(name, source, tmp_path):
     run = unpack(name, tmp_path)
     paths = [run / "tables" / name for name in ("scores.csv", "predictions.csv.gz")]
@@ -58,8 +59,9 @@ def test_results_without_confidences_are_gathered_again_or_reported_as_they_are(
     assert {"scores", "abstention"} & set(api.report(run).names) == {"scores"}
 
 
-def test_a_model_gives_the_codes_that_it_did(tmp_path):
-    api.predict(unpack("deploy-2", tmp_path) / "model", tmp_path / "reports.csv", tmp_path / "now.csv", top=2)
+@pytest.mark.parametrize("name", ["deploy-2", "deploy-4"])
+def test_a_model_gives_the_codes_that_it_did(name, tmp_path):
+    api.predict(unpack(name, tmp_path) / "model", tmp_path / "reports.csv", tmp_path / "now.csv", top=2)
     now, then = (pd.read_csv(tmp_path / name) for name in ("now.csv", "codes.csv"))
     pd.testing.assert_frame_equal(now[then.columns], then, atol=5e-3)
 
