@@ -63,7 +63,10 @@ TEXTS = [
     ([obx("Skin."), obx(PDF, "ED"), obx(PDF.partition("Base64^")[2])], "Skin."),
     ([obx("Skin."), obx("Not processed.", status="X"), obx("No | yes", status="X")], "Skin."),
     ([obx("Skin."), obx("19500102", "DT", "1^Born"), obx("2 Jan 1950", "ST", "1^Date of birth")], "Skin."),
-    ([obx("Skin."), obx("1950", "ST", "PAT_DOB"), obx("Mole", code="1^From medical record")], "Skin.\nFrom medical record: Mole"),
+    (
+        [obx("Skin."), obx("1950", "ST", "PAT_DOB"), obx("Mole", code="1^From medical record")],
+        "Skin.\nFrom medical record: Mole",
+    ),
     ([obx("Skin."), "NTE|1||HER2||POSITIVE", "NTE|2||Count|10^3 cells"], "Skin.\nHER2||POSITIVE\nCount|10^3 cells"),
     ([obx("Skin."), "NTE|1|L|Seen.|Sign-out|Placeholder, Test|202403041200"], "Skin.\nSeen."),
     ([obx("Skin."), "OBX|2|ST|1^Mitoses||under 1|per mm2|||||F"], "Skin.\nMitoses: under 1 per mm2"),
@@ -278,8 +281,14 @@ EXPORTS = {
         "4711,false,--,Bone marrow\n4711,true,8070/3,Cervix uteri",
         ("C539", "8070"),
     ),
-    "GDC's API": ("submitter_id,primary_site,diagnoses.0.morphology,diagnoses.1.morphology\n4711,Bronchus and lung,8140/3,", ("C34", "8140")),
-    "SEER*Stat's recode": ("Patient ID,Primary Site,Behavior recode for analysis\n4711,509,In situ", ("C509", None, "2")),
+    "GDC's API": (
+        "submitter_id,primary_site,diagnoses.0.morphology,diagnoses.1.morphology\n4711,Bronchus and lung,8140/3,",
+        ("C34", "8140"),
+    ),
+    "SEER*Stat's recode": (
+        "Patient ID,Primary Site,Behavior recode for analysis\n4711,509,In situ",
+        ("C509", None, "2"),
+    ),
     "REDCap's one form": ("record_id,site,form_complete\n4711,C509,2", ("C509",)),
     "CanReg5's unknowns": ("REGNO,TOP,AGE,INCID\n4711,509,-1,20240000", ("C509",)),
     "MySQL": ("patient_id,date,site\n4711,0000-00-00,\uff23509", ("C509",)),

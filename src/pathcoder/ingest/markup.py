@@ -21,7 +21,9 @@ _EXPONENT = re.compile(r"(?<=\d)<sup>(?=-?\d)", re.I)
 #: As HL7 and Excel spell them, and as programs do.
 _FORMATS_BREAK = re.compile(r"\\(?:\.br|X0D0A|X0D\\\\X0A|X0[AD])\\|_x000D_(?:_x000A_|\r?\n)?|_x000A_")
 #: A backslash typed for a slash may come before such a word, as in `ER\negative` or `left\right`.
-_NO_BREAK = r"neg|normal|nod[eu]|nipple|neck|necro|new|right|re[cs]t|renal|report|tumou?r|tub[eu]|tissue|(?<=T\d\\)n[0-3x]"
+_NO_BREAK = (
+    r"neg|normal|nod[eu]|nipple|neck|necro|new|right|re[cs]t|renal|report|tumou?r|tub[eu]|tissue|(?<=T\d\\)n[0-3x]"
+)
 _PROGRAMS_BREAK = re.compile(rf"\\{{1,2}}(?!{_NO_BREAK})(?:r\\{{1,2}}n|[rnt])")
 #: RTF's own commands that start with an `n` go on as `\nowidctlpar`, `\nestcell` and `\nextfile` do.
 _BREAK_IN_RTF = re.compile(r"(?<!\\)(?:\\r\\n|\\n(?!o[^vm\W]|e[sx]t|ewt))")
