@@ -20,7 +20,7 @@ from pathcoder.nn.batch import PREDICT_BATCH, Texts, pack
 from pathcoder.nn.convpool import tap_ranges
 from pathcoder.nn.host import HostVariable, Threads, aligned
 from pathcoder.nn.settings import ModelSettings, Precision
-from pathcoder.nn.simd import SIMD_WIDTH, TILE
+from pathcoder.nn.simd import PANELS, SIMD_WIDTH, TILE
 from pathcoder.nn.slots import SlottedBatch, slotted
 from pathcoder.support.arrays import Floats, Ints
 
@@ -147,7 +147,7 @@ class _Convolution:
             winners, room = np.empty(pooled.shape, np.int32), len(filter_rows) + TILE
             reports = tokens, batch.offsets[start : end + 1], widths
             own = batch.own_slot, self._own, batch.own_offsets[start : end + 1], self._filters, filter_rows
-            scratch = np.zeros((2, room), np.int32), aligned(room, SIMD_WIDTH)
+            scratch = np.zeros((2, room), np.int32), aligned(room, PANELS * SIMD_WIDTH)
             loops.pool(table, *reports, pooled, winners, *own, kept.reshape(-1, len(filter_rows))[start:], *scratch)
             for results, found in ((self.pooled, pooled), (self.winners, winners)):
                 results[start:end, block.branches, block.first : block.first + real] = found[..., :real]

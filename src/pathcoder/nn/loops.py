@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pathcoder.nn.simd import (
+    PANELS,
     SIMD_WIDTH,
     TILE,
     add,
@@ -34,6 +35,19 @@ _inlined = kernel(no_cpython_wrapper=True, forceinline=True)
 _at = np.uintp
 
 
+@kernel(no_cpython_wrapper=True)
+def _multiply(
+    matrix: Floats, rows: Ints, panels: Floats, out: Floats, coming: Floats, places: Any, stride: int, count: int
+) -> None:
+    """`multiply_tile` for any count up to `PANELS`."""
+    if PANELS >= 3 and count == 3:
+        multiply_tile(matrix, rows, panels, out, coming, places, stride, 3)
+    elif PANELS >= 2 and count == 2:
+        multiply_tile(matrix, rows, panels, out, coming, places, stride, 2)
+    else:
+        multiply_tile(matrix, rows, panels, out, coming, places, stride, 1)
+
+
 @kernel
 def lay_panels(matrix: Floats, rows: Ints, panels: Floats) -> None:
     """`panels[i] = matrix[rows[i * SIMD_WIDTH : (i + 1) * SIMD_WIDTH]].T`"""
@@ -54,10 +68,10 @@ def project(embedding: Floats, words: Ints, panels: Floats, table: Floats) -> No
     """
     taps, depth, _ = panels.shape
     for first in range(0, len(words) - TILE, TILE):
-        for tap in range(taps):
+        for tap in range(0, taps, PANELS):
             coming = words[_at(first + TILE + tap % TILE)] * depth
             places = first, tap * depth * SIMD_WIDTH, (first * taps + tap) * SIMD_WIDTH, coming
-            multiply_tile(embedding, words, panels, table, embedding, places, taps * SIMD_WIDTH)
+            _multiply(embedding, words, panels, table, embedding, places, taps * SIMD_WIDTH, min(PANELS, taps - tap))
 
 
 @kernel
@@ -85,23 +99,20 @@ def pool(
     """
     depth, columns = filters.shape[1], len(filter_rows)
     for report in range(len(offsets) - 1):
-        for panel in range(own_offsets[report], own_offsets[report + 1]):
-            count = 0
-            for column in range(columns):
-                chosen[0, _at(count)], chosen[1, _at(count)] = filter_rows[column], column
-                count += kept[report, column]
+        count, first_panel, end_panel = 0, own_offsets[report], own_offsets[report + 1]
+        for column in range(columns if end_panel > first_panel else 0):
+            chosen[0, _at(count)], chosen[1, _at(count)] = filter_rows[column], column
+            count += kept[report, column]
+        for panel in range(first_panel, end_panel, PANELS):
+            panels = min(PANELS, end_panel - panel)
             for first in range(0, count, TILE):
-                places = (
-                    first,
-                    panel * depth * SIMD_WIDTH,
-                    first * SIMD_WIDTH,
-                    ((panel + 1) * SIMD_WIDTH + first // TILE) * depth,
-                )
-                multiply_tile(filters, chosen, own_panels, product, own_panels, places, SIMD_WIDTH)
-            slot = own_slot + (panel - own_offsets[report]) * SIMD_WIDTH
+                coming = ((panel + panels) * SIMD_WIDTH + first // TILE * panels) * depth
+                places = first, panel * depth * SIMD_WIDTH, first * PANELS * SIMD_WIDTH, coming
+                _multiply(filters, chosen, own_panels, product, own_panels, places, PANELS * SIMD_WIDTH, panels)
+            slot = own_slot + (panel - first_panel) * SIMD_WIDTH
             for row in range(count):
                 place = _at(chosen[1, row])
-                for lane in range(SIMD_WIDTH):
+                for lane in range(panels * SIMD_WIDTH):
                     table[_at(slot + lane), place] = product[row, lane]
 
         column, start, end = 0, offsets[report], offsets[report + 1]

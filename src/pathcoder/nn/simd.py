@@ -14,8 +14,9 @@ from numba.extending import intrinsic, models, register_model
 
 #: Sixteen 32-bit values fill one cache line.
 SIMD_WIDTH = 16
-#: The rows of a product that are summed at once: enough to keep the multipliers busy, and few enough for the registers.
-TILE = 8 if binding.get_host_cpu_features().get("avx512f") else 6
+#: The rows of a product that are summed at once, and its panels of `SIMD_WIDTH` columns: as many as the registers hold.
+#: AVX-512 multiplies as many vectors a cycle as it loads, so each value that is loaded must serve several panels.
+TILE, PANELS = (8, 3) if binding.get_host_cpu_features().get("avx512f") else (6, 1)
 
 _Intrinsic = tuple[Any, Callable[..., Any]]
 
@@ -135,15 +136,15 @@ def prefetch(_typing: Any, array: Any, index: Any) -> _Intrinsic:
     return types.none(array, types.intp), emit
 
 
-@intrinsic
+@intrinsic(prefer_literal=True)
 def multiply_tile(
-    _typing: Any, matrix: Any, rows: Any, panels: Any, out: Any, coming: Any, places: Any, stride: Any
+    _typing: Any, matrix: Any, rows: Any, panels: Any, out: Any, coming: Any, places: Any, stride: Any, count: Any
 ) -> _Intrinsic:
-    """`matrix[rows[:TILE]] @ panels[:depth]`, whose rows are stored `stride` apart in `out`. A panel is `SIMD_WIDTH`
-    wide.
+    """`matrix[rows[:TILE]] @ np.hstack(panels[:count])`, whose rows are stored `stride` apart in `out`. A panel is
+    `depth` by `SIMD_WIDTH`, and `count` is a constant.
 
     `places` holds a flat index into each of the four arrays after `matrix`, from which that one is taken. Meanwhile
-    `depth` values of `coming` are fetched: spread over the product, they cost nothing.
+    `count * depth` values of `coming` are fetched: spread over the product, they cost nothing.
     Each sum runs in order, so it is the same bits whichever factor is the panel.
     """
 
@@ -157,15 +158,19 @@ def multiply_tile(
         )
         chosen = (builder.sext(builder.load(builder.gep(numbers, [index(i)])), index) for i in range(TILE))
         starts = [builder.gep(left.data, [builder.mul(number, depth)]) for number in chosen]
-        sums = [cgutils.alloca_once_value(builder, ir.Constant(_FLOATS, None)) for _ in starts]
+        vectors = builder.bitcast(right, _FLOATS.as_pointer())
+        columns = [builder.gep(vectors, [builder.mul(depth, index(i))]) for i in range(count.literal_value)]
+        sums = [[cgutils.alloca_once_value(builder, ir.Constant(_FLOATS, None)) for _ in columns] for _ in starts]
         with cgutils.for_range(builder, depth) as loop:
-            _prefetch(builder, builder.gep(fetched, [loop.index]))
-            lanes = builder.load(builder.gep(builder.bitcast(right, _FLOATS.as_pointer()), [loop.index]), align=4)
-            for start, total in zip(starts, sums, strict=True):
+            _prefetch(builder, builder.gep(fetched, [builder.mul(loop.index, index(len(columns)))]))
+            lanes = [builder.load(builder.gep(column, [loop.index]), align=4) for column in columns]
+            for start, row in zip(starts, sums, strict=True):
                 factor = _repeated(builder, builder.load(builder.gep(start, [loop.index])))
-                builder.store(_multiply_add(builder, factor, lanes, builder.load(total)), total)
-        for i, total in enumerate(sums):
-            place = builder.gep(result, [builder.mul(args[6], index(i))])
-            builder.store(builder.load(total), builder.bitcast(place, _FLOATS.as_pointer()), align=4)
+                for own, total in zip(lanes, row, strict=True):
+                    builder.store(_multiply_add(builder, factor, own, builder.load(total)), total)
+        for i, row in enumerate(sums):
+            place = builder.bitcast(builder.gep(result, [builder.mul(args[6], index(i))]), _FLOATS.as_pointer())
+            for j, total in enumerate(row):
+                builder.store(builder.load(total), builder.gep(place, [index(j)]), align=4)
 
-    return types.none(matrix, rows, panels, out, coming, types.UniTuple(types.intp, 4), types.intp), emit
+    return types.none(matrix, rows, panels, out, coming, types.UniTuple(types.intp, 4), types.intp, count), emit
