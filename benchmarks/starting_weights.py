@@ -1,8 +1,8 @@
 """starting_weights.py REPORTS FOLDER TERMS...: make `learners/blend/starting_weights.json`.
 
-REPORTS is the table of real reports, of which only the development registries are used. Each is held out in turn, a blend
-is fitted from a neutral start, and the weights are averaged. TERMS are lists of histologies and of sites. It takes three
-minutes, and resumes.
+REPORTS is the table of real reports, of which only the development registries are used. Each is held out in turn,
+a blend is fitted from a neutral start, and the weights are averaged. TERMS are lists of histologies and of sites.
+It takes a few minutes, and resumes.
 """
 
 import json

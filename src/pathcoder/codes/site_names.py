@@ -7,7 +7,8 @@ from functools import cache
 from pathcoder.codes.knowledge import sites
 
 #: What ICD-O's terms say and the shipped names leave out.
-_LONG_FORMS = r"connective,? subcutaneous,? and other|and associated joints|\burinary(?= bladder)|^bronchus and|peripheral(?= blood)"
+_LONG_FORMS = r"connective,? subcutaneous,? and other|and associated joints|"
+    r"\burinary(?= bladder)|^bronchus and|peripheral(?= blood)"
 
 
 def site_named(name: str, is_subsite: bool = True) -> str | None:

@@ -31,6 +31,7 @@ def differences(figure: Figure, data: pd.DataFrame) -> None:
         reach = data[[f"{metric}_low", f"{metric}_high"]].abs().max(axis=1)
         limit = 1.05 * max(reach[reach <= 4 * reach.median()].max(), 1e-3)
         axes.set_xlim(-limit, limit)
+        axes.locator_params(axis="x", nbins=4)
         for index, split in enumerate(splits):
             rows = data[data["split"] == split]
             places = np.arange(len(rows)) + 0.3 * (index - (len(splits) - 1) / 2)
@@ -170,6 +171,7 @@ def training(figure: Figure, data: pd.DataFrame) -> None:
         axes.locator_params(axis="x", integer=True, nbins=5)
     figure.supxlabel("epoch", fontsize=9)
     figure.supylabel("log loss", fontsize=9)
+    figure.legend(axes.lines[:2], ["validation", "training"], loc="outside right center")
 
 
 def cases(figure: Figure, data: pd.DataFrame) -> None:

@@ -30,6 +30,8 @@ def render_page(study: Study, tables: Mapping[str, Table], pictures: Sequence[Pi
     )
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     job = study.manifest.job
+    settings = job.model_dump(mode="json", exclude={*PATHS, "read"}, exclude_none=True)
+    settings["method"] = {name: own.changed() for name, own in job.method.items() if name in job.methods}
     (title, sections), found = OUTLINES[job.study], list(answers(study))
     return environment.get_template("page.html").render(
         title=title,
@@ -46,7 +48,7 @@ def render_page(study: Study, tables: Mapping[str, Table], pictures: Sequence[Pi
         terms_matter=WITHOUT_TERMS,
         hide_below=hide_below,
         # Paths can name people and places, and the page is made to be passed on.
-        settings=_without_paths(job.model_dump(mode="json", exclude={*PATHS, "read"}, exclude_none=True)),
+        settings=_without_paths(settings),
     )
 
 
