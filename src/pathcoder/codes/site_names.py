@@ -7,8 +7,10 @@ from functools import cache
 from pathcoder.codes.knowledge import sites
 
 #: What ICD-O's terms say and the shipped names leave out.
-_LONG_FORMS = r"connective,? subcutaneous,? and other|and associated joints|"
+_LONG_FORMS = (
+    r"connective,? subcutaneous,? and other|and associated joints|"
     r"\burinary(?= bladder)|^bronchus and|peripheral(?= blood)"
+)
 
 
 def site_named(name: str, is_subsite: bool = True) -> str | None:
