@@ -30,7 +30,7 @@ DEVELOPMENT = ["R1", "R2", "R3", "R4"]
 SHORT = Path(__file__).parent.parent / "tests" / "reports" / "development-cancer.jsonl"
 NETWORK = {"model": {"embedding": 64, "filters": 64}, "train": {"batch": 64, "learning_rate": 3e-3, "patience": 3}}
 TASKS = {"histology": "histology", "subsite": "site"}
-#: Set by hand. The training reports that state a left-out histology were all coded otherwise, so a fit would learn to
+#: Not fitted. The training reports that state a left-out histology were all coded otherwise, so a fit would learn to
 #: overrule a registry's habits.
 FIXED = ["entrenched", "synonym"]
 #: What a report of a left-out class, or a short one, weighs. More gets more of those right, and lowers macro F1.

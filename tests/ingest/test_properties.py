@@ -82,7 +82,7 @@ def canonical_rows(seed, count=20):
     return [
         {
             "report_id": f"{number:05}",
-            "patient_id": f"{draw.randrange(count):08}",
+            "patient_id": f"{draw.randrange(count) + 1:08}",
             "tumor_id": f"{number + 1:02}",
             "registry": draw.choice(["R1", "0002"]),
             "date": draw.choice(["", f"20{draw.randrange(10, 25)}-03-{draw.randrange(10, 29)}"]),

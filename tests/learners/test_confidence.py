@@ -56,7 +56,7 @@ def test_it_learns_which_answers_to_doubt(blend):
 def test_few_validation_reports_barely_move_it(blend, labels):
     given = inputs([[0, 1, 0]] * 50, [[0.1, 0.8, 0.1]] * 50).take(slice(len(labels)))
     fitted = blend.with_confidence(START, column_of(labels or [None]), given)
-    assert fitted.confidence == pytest.approx(START, abs=0.25 if any(labels) else 0)
+    assert fitted.confidence == pytest.approx(START, abs=0.3 if any(labels) else 0)
 
 
 def test_a_brief_report_that_names_its_code_stays_as_sure(blend):

@@ -7,7 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from pathcoder.codes.spellings import ONLY_ICD_10, is_only_icd_10, parse_histology, parse_site, parses
+from pathcoder.codes.spellings import parse_histology, parse_site, parses
 from pathcoder.ingest.decoding import Text
 from pathcoder.ingest.headers import header_key
 from pathcoder.ingest.readers.delimited import DELIMITERS, delimited_rows
@@ -86,8 +86,6 @@ def _read(path: Path) -> Iterator[tuple[Kind, Term]]:
             kind, code = _parse(cells[codes])
         except ValueError as error:
             raise InputError(f"{path}, line {line}: the code {error}") from None
-        if code and is_only_icd_10(code):
-            raise InputError(f"{path}, line {line}: the code {ONLY_ICD_10}")
         if code:
             yield kind, (code, " ".join(cells[names].split()))
 

@@ -65,12 +65,14 @@ class Abstention:
 class AbstentionMeter:
     """Builds one `Abstention`, a fold at a time."""
 
-    def __init__(self, manifest: Manifest) -> None:
+    def __init__(self, manifest: Manifest, labels: list[str]) -> None:
+        self._labels = labels
         self._job, self._census, self._found = manifest.job, manifest.plan.census, Abstention()
         self._accepted: dict[tuple[str, str], list[_Answers]] = defaultdict(list)
         self._ranked: dict[tuple[str, str], list[_Answers]] = defaultdict(list)
 
-    def add(self, fold: str, file: h5py.File, labels: list[str]) -> None:
+    def add(self, fold: str, file: h5py.File, labels: list[str], places: Ints) -> None:
+        """`places` are those of the fold's `labels` among all the folds'."""
         if "confidence" not in file["validation"]:
             return
         abstain, validation = self._job.abstain, _read(file, "validation")
@@ -88,7 +90,8 @@ class AbstentionMeter:
         for split in filter(file.__contains__, self._job.scored):
             answers = _read(file, split)
             kinds = {"all": answers, "rare": answers.where(counts[answers.truth] < RARE * counts.sum())}
-            for kind, own in kinds.items():
+            for kind, found in kinds.items():
+                own = found._replace(truth=places[found.truth], predicted=places[found.predicted])
                 self._ranked[split, kind].append(own)
                 for rule, threshold in thresholds.items():
                     accepted = accepts(threshold, own.confidence)
@@ -108,13 +111,13 @@ class AbstentionMeter:
             acceptance = Acceptance.of(accepted, rest.right, rest.patients)
             self._found.recalibrations[target][fold] = Recalibration(counts.patients, acceptance)
 
-    def finish(self, labels: list[str]) -> Abstention:
+    def finish(self) -> Abstention:
         for key, folds in self._accepted.items():
             if len((own := _joined(folds)).truth):
-                tally = Tally.of(own.truth, own.predicted, own.patients, len(labels))
+                tally = Tally.of(own.truth, own.predicted, own.patients, len(self._labels))
                 self._found.macro_f1[key] = tally.scores()["macro_f1"]
                 if self._job.study == "childhood":
-                    self._found.classes[key] = tally.by_class(labels)
+                    self._found.classes[key] = tally.by_class(self._labels)
         for key, folds in self._ranked.items():
             if len((own := _joined(folds)).truth):
                 sizes = np.ceil(COVERAGES * len(own.truth)).astype(int)

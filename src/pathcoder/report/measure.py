@@ -23,7 +23,7 @@ from pathcoder.runner.folder import RESULT, Manifest, RunFolder
 from pathcoder.runner.local_labels import planned_adaptations
 from pathcoder.runner.records import planned_records
 from pathcoder.study.plan import Result
-from pathcoder.support.arrays import Floats, Ints
+from pathcoder.support.arrays import Floats, Ints, positions
 from pathcoder.support.errors import InputError
 from pathcoder.support.hdf5 import read_strings
 from pathcoder.support.progress import progress
@@ -187,16 +187,25 @@ def measure_study(folder: RunFolder, manifest: Manifest) -> Study:
     study = Study(manifest, {}, {}, None, measure_decisions(folder, manifest), measure_adaptations(folder, manifest))
     with progress("report", len(job.tasks) * len(job.methods)) as update:
         for task, method in product(job.tasks, job.methods):
-            meter = _Meter(manifest)
-            for result in results:
-                if (result.task, result.method) == (task, method):
-                    with RESULT.open(folder.result(result.name)) as file:
-                        meter.add(result.fold, file)
-                        if (task, result.fold) not in study.profiles and study.splits[-1] in file:
-                            study.profiles[task, result.fold] = _profile(file, study.splits)
+            own = [result for result in results if (result.task, result.method) == (task, method)]
+            meter = _Meter(manifest, _all_labels(folder, own))
+            for result in own:
+                with RESULT.open(folder.result(result.name)) as file:
+                    meter.add(result.fold, file)
+                    if (task, result.fold) not in study.profiles and study.splits[-1] in file:
+                        study.profiles[task, result.fold] = _profile(file, study.splits)
             study.measures[task, method] = meter.finish()
             update(len(study.measures), f"{task}, {method}")
     return study
+
+
+def _all_labels(folder: RunFolder, results: list[Result]) -> list[str]:
+    """Folds differ in their labels where a sweep chose other methods, or another system gave codes of its own."""
+    labels: dict[str, None] = {}
+    for result in results:
+        with RESULT.open(folder.result(result.name)) as file:
+            labels |= dict.fromkeys(read_strings(file["labels"]))
+    return list(labels)
 
 
 def _profile(file: h5py.File, splits: tuple[str, ...]) -> Profile:
@@ -219,17 +228,18 @@ def _confusions(truth: Ints, predicted: Ints, labels: list[str]) -> dict[tuple[s
 class _Meter:
     """Builds one `Measures`, a fold at a time."""
 
-    def __init__(self, manifest: Manifest) -> None:
+    def __init__(self, manifest: Manifest, labels: list[str]) -> None:
         self._job, self._measures = manifest.job, Measures()
-        self._abstention = AbstentionMeter(manifest)
-        self._labels: list[str] = []
+        self._abstention = AbstentionMeter(manifest, labels)
+        self._labels = labels
         self._tallies: dict[str, Tally] = {}
         #: Right and all reports of each patient group, by split and frequency group.
         self._groups: dict[str, dict[int, Ints]] = defaultdict(dict)
 
     def add(self, fold: str, file: h5py.File) -> None:
         measures, ranks = self._measures, file["frequency_ranks"][:]
-        self._labels = read_strings(file["labels"])
+        labels = read_strings(file["labels"])
+        places = np.append(positions(labels, self._labels), -1)
         measures.folds.append(fold)
         measures.networks += int(file.attrs["networks"])
         measures.device_seconds += float(file.attrs["device_seconds"])
@@ -237,18 +247,19 @@ class _Meter:
         measures.training_reports.append(int(file["training_counts"][:].sum()))
         measures.chosen.append(str(file.attrs.get("chosen", "")))
         measures.histories[fold] = json.loads(file["history"][()]) if "history" in file else []
-        self._abstention.add(fold, file, self._labels)
+        self._abstention.add(fold, file, labels, places)
         tallies = {}
         for split in filter(file.__contains__, PREDICTED):
             truth, predicted, patients = (file[split][name][:] for name in ("truth", "predicted", "patients"))
             tallies[split] = tally = Tally.of(truth, predicted, patients, len(ranks))
             measures.scores[split][fold] = Scored(len(tally), tally.scores())
-            self._tallies[split] = self._tallies[split] + tally if split in self._tallies else tally
+            pooled = Tally.of(places[truth], places[predicted], patients, len(self._labels))
+            self._tallies[split] = self._tallies[split] + pooled if split in self._tallies else pooled
             if split not in self._job.scored:
                 continue
             self._add_frequency_groups(split, tally, ranks)
             measures.member_scores[split].append(file[split]["member_scores"][:])
-            measures.confusions[split].update(_confusions(truth, predicted, self._labels))
+            measures.confusions[split].update(_confusions(truth, predicted, labels))
             if (kept := ~np.isin(ranks[truth], [0, 1])).any():
                 rest = Tally.of(truth[kept], predicted[kept], patients[kept], len(ranks))
                 measures.without_commonest[split][fold] = Scored(len(rest), rest.scores())
@@ -264,7 +275,7 @@ class _Meter:
             self._groups[split][number] = self._groups[split].get(number, 0) + counts
 
     def finish(self) -> Measures:
-        self._measures.abstention = self._abstention.finish(self._labels)
+        self._measures.abstention = self._abstention.finish()
         for split, pooled in self._tallies.items():
             self._measures.pooled[split] = {
                 repr(list(self._measures.scores[split])): Scored(len(pooled), pooled.scores())

@@ -54,7 +54,7 @@ def time_predict(path: Path, files: Sequence[Path], rounds: int) -> PredictSpeed
         warm = _warm_seconds(model, reports)
         answers = model.code(reports)
         labels = {str(task): answers[task].fillna("").tolist() for task in model.spec.tasks}
-        if min(len(set(own)) for own in labels.values()) < 2:
+        if not (labels := {task: own for task, own in labels.items() if len(set(own)) > 1}):
             raise InputError(f"{files[0]}: all these reports get the same code; give some hundreds of different ones")
         with warnings.catch_warnings(action="ignore"):  # of convergence and of many classes, and neither costs time
             baseline.fit(texts, labels, folder)

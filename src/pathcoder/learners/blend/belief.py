@@ -15,7 +15,7 @@ from pathcoder.learners.blend.habits import Habits
 from pathcoder.support.arrays import Floats, Ints, State, positions
 from pathcoder.text.diagnosis.stated import Stated
 
-#: Behavior's are set by hand: nearly all the real reports that there are to fit them on are malignant.
+#: Behavior's are set, not fitted: nearly all the real reports that there are to fit them on are malignant.
 _WEIGHTS = {
     "histology": {"always": 0.2, "plain": 1.3, "repeated": 0.3, "rivals": -0.4, "brief": 2.3, "trained": 0.2}
     | {"general": 1.2, "breadth": -0.7, "vague": -1.3, "overruled": -1.0, "entrenched": -2.0, "synonym": -5.0}

@@ -21,7 +21,7 @@ _ENOUGH_REPORTS = 400
 _NEUTRAL = {"network": 0.5, "linear": 0.5, "unseen": -2.0}
 #: With histology terms, with site terms, and with none. `benchmarks/starting_weights.py` writes it.
 STORED = Path(__file__).with_suffix(".json")
-#: What a report states counts the same with any list. These are set by hand.
+#: What a report states counts the same with any list. These are set, not fitted.
 _STATED = {"stated_rare": 0.8, "stated_never": 0.2, "stated_habit": 0.5}
 
 
