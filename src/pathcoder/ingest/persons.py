@@ -11,7 +11,7 @@ SOCIAL_SECURITY = re.compile(r"\d{3}-\d\d-\d{4}")
 #: What is typed for a patient whose number is not known.
 _PLACEHOLDER = re.compile(
     r"(?:unknown|anonymous|pending|temp|no ?(?:id|mrn))(?: patient)?|"
-    r"x{3,}|0{4,}|9{6,}|999-99-9999|-1|-9+|#(?:VALUE|NULL)!",
+    r"x{3,}|0{4,}|9{6,12}|999-99-9999|-1|-9+|#(?:VALUE|NULL)!",
     re.I,
 )
 
