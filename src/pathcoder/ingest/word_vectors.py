@@ -68,7 +68,8 @@ def _require_depth(place: str, cells: list[str], depth: int) -> None:
 
 def _numbers(cells: list[str]) -> Floats | None:
     try:
-        values = np.array(cells, np.float32)
+        with np.errstate(over="ignore"):
+            values = np.array(cells, np.float32)
     except ValueError:
         return None
     return values if np.isfinite(values).all() else None
